@@ -1,0 +1,1 @@
+"""Windows, landmark schemes and edge maps, shared by inference and training."""

@@ -1,0 +1,86 @@
+"""A picture that is read a part at a time, so that finding one face never converts a whole frame."""
+
+from typing import NamedTuple, Protocol
+
+import cv2
+import numpy as np
+
+from facemend.arrays import Floats, Rgb
+
+
+class Box(NamedTuple):
+    """Whole pixels; `right` and `bottom` are exclusive."""
+
+    left: int
+    top: int
+    right: int
+    bottom: int
+
+    @property
+    def width(self) -> int:
+        return self.right - self.left
+
+    @property
+    def height(self) -> int:
+        return self.bottom - self.top
+
+    @property
+    def empty(self) -> bool:
+        return self.width <= 0 or self.height <= 0
+
+    @property
+    def slices(self) -> tuple[slice, slice]:
+        return slice(self.top, self.bottom), slice(self.left, self.right)
+
+    @classmethod
+    def around(cls, points: Floats, margin: float = 0) -> "Box":
+        """The smallest box that holds these (x, y) points and a margin."""
+        (left, top), (right, bottom) = np.floor(points.min(0) - margin), np.ceil(points.max(0) + margin) + 1
+        return cls(int(left), int(top), int(right), int(bottom))
+
+    def within(self, size_wh: tuple[int, int]) -> "Box":
+        """The part that lies in a picture of this size; it may be empty."""
+        return Box(max(self.left, 0), max(self.top, 0), min(self.right, size_wh[0]), min(self.bottom, size_wh[1]))
+
+
+class Picture(Protocol):
+    """A photo or a video frame, in the coordinates in which it is displayed."""
+
+    @property
+    def size_wh(self) -> tuple[int, int]: ...
+
+    def read(self, box: Box, size_wh: tuple[int, int]) -> Rgb:
+        """The pixels in `box`, which lies inside the picture, shrunk to `size_wh`. Don't write to the result."""
+        ...
+
+    def add(self, box: Box, change: Floats) -> None:
+        """Add `change`, float32 [box.height, box.width, 3] in 8-bit RGB levels. Where it is 0 nothing changes."""
+        ...
+
+
+def shrink(pixels: Rgb, size_wh: tuple[int, int]) -> Rgb:
+    """Resize without aliasing. Halving is OpenCV's fast path, several times quicker than a general area average."""
+    width, height = size_wh
+    while pixels.shape[1] >= 2 * width and pixels.shape[0] >= 2 * height:
+        pixels = cv2.resize(pixels, (pixels.shape[1] // 2, pixels.shape[0] // 2), interpolation=cv2.INTER_LINEAR)
+    return pixels if pixels.shape[:2] == (height, width) else cv2.resize(pixels, size_wh)
+
+
+class ArrayPicture:
+    """A `Picture` over an RGB array. The caller's array is never written to: the first `add` copies it."""
+
+    def __init__(self, pixels: Rgb) -> None:
+        self.pixels = pixels
+        self._owned = False
+
+    @property
+    def size_wh(self) -> tuple[int, int]:
+        return self.pixels.shape[1], self.pixels.shape[0]
+
+    def read(self, box: Box, size_wh: tuple[int, int]) -> Rgb:
+        return shrink(self.pixels[box.slices], size_wh)
+
+    def add(self, box: Box, change: Floats) -> None:
+        if not self._owned:
+            self.pixels, self._owned = self.pixels.copy(), True
+        self.pixels[box.slices] = cv2.add(self.pixels[box.slices], change, dtype=cv2.CV_8U)

@@ -1,0 +1,1 @@
+"""The photo pipeline (FT-TDR), on arrays."""

@@ -1,0 +1,1 @@
+"""Training, evaluation and export. Needs the `train` extra; nothing outside this package imports torch."""

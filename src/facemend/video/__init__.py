@@ -1,0 +1,1 @@
+"""The video pipeline (FAB), on frames."""
