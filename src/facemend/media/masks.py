@@ -1,0 +1,42 @@
+"""Mask files: white marks what to fill."""
+
+from pathlib import Path
+
+import numpy as np
+
+from facemend.arrays import Mask
+from facemend.errors import InputError
+from facemend.media.photos import colour, png
+from facemend.media.photos.file import read_document
+from facemend.media.photos.page import Page
+
+_LARGEST_LABEL = 1  # a mask of only 0 and 1 comes from a program; its 1 is "white"
+
+
+def read_mask(path: Path, size_wh: tuple[int, int]) -> Mask:
+    """The mask in a picture file, which must be displayed at the photo's size."""
+    _, _, document = read_document(path)
+    page = colour.as_plain(document.pages[0]).upright()
+    height, width = page.samples.shape[:2]
+    if (width, height) != tuple(size_wh):
+        raise InputError(f"{path}: the mask is {width} x {height} pixels, but the photo is {size_wh[0]} x {size_wh[1]}")
+    brightness = page.colour.max(axis=2)
+    white = 2**page.bits - 1
+    peak = int(brightness.max())
+    # Half the brightest value also suits strokes in colour or grey; the floor keeps noise on black out.
+    marked = brightness > (0 if peak <= _LARGEST_LABEL else max(peak // 2, white // 16))
+    if page.bits > 8 and peak == 255:  # 8-bit values in a 16-bit file
+        marked = brightness > 127
+    if page.has_alpha:
+        alpha = page.samples[..., -1]
+        painted = alpha > alpha.max() // 2
+        if not painted.all():
+            # Strokes on a transparent layer count in any colour, unless black and white are both painted on it.
+            black = painted & (brightness <= white // 16)
+            return painted & marked if black.any() and (painted & (brightness > white // 2)).any() else painted
+    return marked
+
+
+def encode_mask(mask: Mask) -> bytes:
+    """A 1-bit PNG."""
+    return png.write([Page(mask.astype(np.uint8)[..., None], "grey", bits=1)], [])
