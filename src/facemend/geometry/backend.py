@@ -1,0 +1,22 @@
+"""Lets one piece of geometry serve NumPy at inference and PyTorch in training."""
+
+from typing import Any, TypeAlias
+
+import numpy as np
+
+Tensor: TypeAlias = Any
+"""A NumPy array or a PyTorch tensor; a function returns the kind that it was given."""
+
+
+def namespace(array: Tensor) -> Any:
+    """The array API for this array. NumPy has it built in, which spares inference a slow import."""
+    if isinstance(array, np.ndarray | np.generic):
+        return np
+    import array_api_compat
+
+    return array_api_compat.array_namespace(array)
+
+
+def constant(values: Any, like: Tensor) -> Tensor:
+    """`values` with the kind, type and device of `like`."""
+    return namespace(like).asarray(values, dtype=like.dtype, device=like.device)

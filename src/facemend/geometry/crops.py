@@ -1,0 +1,76 @@
+"""Pixels into and out of a window. The cost follows the window's size, never the picture's."""
+
+import cv2
+import numpy as np
+
+from facemend.arrays import Floats, Mask, Rgb
+from facemend.geometry.picture import Box, Picture
+from facemend.geometry.windows import half_side, inverse, move, pixel_window
+
+CORNERS = np.array([[-1.0, -1.0], [1.0, -1.0], [1.0, 1.0], [-1.0, 1.0]])
+
+
+def bounds(window: Floats, margin: float = 0) -> Box:
+    return Box.around(move(window, CORNERS), margin)
+
+
+def to_source(window: Floats, size: int) -> Floats:
+    """The matrix from the pixels of a crop to those of its source."""
+    return window @ inverse(pixel_window(size))
+
+
+def _to_part(box: Box, size_wh: tuple[int, int]) -> Floats:
+    """The matrix from a picture's pixels to those of `box` resized to `size_wh`."""
+    x, y = size_wh[0] / box.width, size_wh[1] / box.height
+    return np.array([[x, 0, (0.5 - box.left) * x - 0.5], [0, y, (0.5 - box.top) * y - 0.5], [0, 0, 1]])
+
+
+def _nearest_part(box: Box, size_wh: tuple[int, int]) -> Box:
+    """Like `Box.within`, but a box outside the picture keeps the closest row or column."""
+    left, top = min(max(box.left, 0), size_wh[0] - 1), min(max(box.top, 0), size_wh[1] - 1)
+    return Box(left, top, max(min(box.right, size_wh[0]), left + 1), max(min(box.bottom, size_wh[1]), top + 1))
+
+
+def crop(
+    picture: Picture, window: Floats, size: int, border: int = cv2.BORDER_REPLICATE, kernel: int = cv2.INTER_CUBIC
+) -> Rgb:
+    """What the window sees, `size` pixels square and free of aliasing."""
+    step = 2 * float(half_side(window)) / size
+    box = _nearest_part(bounds(window, 2 * max(step, 1)), picture.size_wh)
+    # Past one and a half pixels a step, sample twice as finely and average; the picture shrinks by whole halvings.
+    fine = 2 if step > 1.5 else 1
+    halvings = 2 ** max(0, int(np.log2(step / fine / 0.75)))
+    read_wh = max(box.width // halvings, 1), max(box.height // halvings, 1)
+    matrix = _to_part(box, read_wh) @ to_source(window, size * fine)
+    seen = cv2.warpAffine(
+        picture.read(box, read_wh),
+        matrix[:2],
+        (size * fine,) * 2,
+        flags=kernel | cv2.WARP_INVERSE_MAP,
+        borderMode=border,
+    )
+    return seen if fine == 1 else cv2.resize(seen, (size, size))
+
+
+def crop_mask(mask: Mask, window: Floats, size: int) -> Mask:
+    """The pixels of the crop that any part of the mask reaches, however thin it is."""
+    box = bounds(window, 1).within((mask.shape[1], mask.shape[0]))
+    if box.empty:
+        return np.zeros((size, size), bool)
+    part, step = mask[box.slices].astype(np.uint8) * 255, round(2 * float(half_side(window)) / size)
+    if step > 1:
+        part = cv2.dilate(part, np.ones((step | 1, step | 1), np.uint8))
+    matrix = _to_part(box, (box.width, box.height)) @ to_source(window, size)
+    return cv2.warpAffine(part, matrix[:2], (size, size), flags=cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP) > 0
+
+
+def uncrop(
+    patch: Floats, window: Floats, box: Box, kernel: int = cv2.INTER_CUBIC, border: int = cv2.BORDER_CONSTANT
+) -> Floats:
+    """A square patch laid back through its window, as it falls on `box` of the source."""
+    size, step = len(patch), 2 * float(half_side(window)) / len(patch)
+    if step < 0.7:  # a small face: average first, since warping only samples
+        size = max(round(size * step), 2)
+        patch = cv2.resize(patch, (size, size), interpolation=cv2.INTER_AREA)
+    matrix = _to_part(box, (box.width, box.height)) @ to_source(window, size)
+    return cv2.warpAffine(patch, matrix[:2], (box.width, box.height), flags=kernel, borderMode=border)

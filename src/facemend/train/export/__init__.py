@@ -1,0 +1,1 @@
+"""From weights files to a folder of models that inference loads."""

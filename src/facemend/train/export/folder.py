@@ -1,0 +1,70 @@
+"""`facemend export`: a complete folder of models, each checked against PyTorch before it is put in place."""
+
+import shutil
+import tempfile
+from collections.abc import Sequence
+from pathlib import Path
+
+import numpy as np
+import torch
+from torch import nn
+
+from facemend.errors import InputError, ModelError, OutputError
+from facemend.media.atomic import whole_file, write_whole
+from facemend.models.engine import Runtime, open_graph
+from facemend.models.manifest import MANIFEST, SHIPPED, Entry, Manifest, sha256
+from facemend.train.export.graphs import graph_of
+from facemend.train.export.onnx_file import point_into, trace
+from facemend.train.nets.catalogue import NETWORKS, config_of, load_weights, name_of
+
+TOLERANCE = 2e-3  # of an output's largest value
+
+
+def export(weights: Sequence[Path], folder: Path, *, base: Path = SHIPPED) -> dict[str, float]:
+    """Make `folder` something that `--models` takes. Networks that `weights` lacks are copied from `base`.
+
+    Returns each exported network's largest relative difference from PyTorch.
+    """
+    entries: dict[str, Entry] = {}
+    differences: dict[str, float] = {}
+    with tempfile.TemporaryDirectory() as scratch:
+        draft = Path(scratch)
+        for path in weights:
+            network, provenance = load_weights(path)
+            name = name_of(network)
+            if name in entries:
+                raise InputError(f"{path}: a second set of weights for the {name} network")
+            files = [Path(shutil.copyfile(path, draft / f"{name}.safetensors"))]
+            if name != "critic":  # only training uses it
+                files.append(draft / f"{name}.onnx")
+                differences[name] = _write_checked(network, *files)
+            entries[name] = Entry({file.name: sha256(file) for file in files}, config_of(network), provenance)
+        for name in NETWORKS.keys() - entries.keys():
+            others = Manifest.read(base)
+            for file in others.verified_files(name):
+                shutil.copyfile(file, draft / file.name)
+            entries[name] = others.entries[name]
+        if entries["deblur"].config["size"] != 2 * entries["structure"].config["size"]:
+            raise OutputError(f"{folder}: the structure and deblur networks differ in size; export a matching pair")
+        for file in draft.iterdir():
+            with whole_file(folder / file.name) as target:
+                shutil.copyfile(file, target)
+    write_whole(folder / MANIFEST, Manifest(folder, entries).encode())
+    return differences
+
+
+def _write_checked(network: nn.Module, weights: Path, path: Path) -> float:
+    name, config = name_of(network), config_of(network)
+    model = trace(network, graph_of(name, config))
+    point_into(model, weights)
+    path.write_bytes(model.SerializeToString())
+
+    trial = graph_of(name, config, batch=2)
+    with torch.no_grad():
+        expected = [output.numpy() for output in trial.call(network, *trial.example.values())]
+    run = open_graph(path, Runtime(precision="f32"), cache=False)
+    found = run({key: value.numpy() for key, value in trial.example.items()})
+    difference = np.max([np.abs(a - b).max() / max(np.abs(b).max(), 1) for a, b in zip(found, expected, strict=True)])
+    if not difference <= TOLERANCE:
+        raise ModelError(f"the exported {name} network differs from PyTorch by {difference:.2g}")
+    return float(difference)

@@ -1,0 +1,59 @@
+"""An ONNX graph that holds no weights of its own: it points into the safetensors file beside it."""
+
+import io
+import json
+import warnings
+from pathlib import Path
+
+import onnx
+import torch
+from onnx import TensorProto, helper
+from torch import nn
+
+from facemend.train.export.graphs import Graph, Wrapped
+
+PREFIX = "network."
+
+
+def trace(network: nn.Module, graph: Graph) -> onnx.ModelProto:
+    axes = {name: {0: "batch"} for name in (*graph.example, *graph.outputs)}
+    for name in graph.any_size:
+        axes[name] |= {1: f"{name}_height", 2: f"{name}_width"}
+    file = io.BytesIO()
+    with warnings.catch_warnings():
+        warnings.simplefilter("ignore")  # the result is checked numerically, on other sizes than those traced
+        # The tracing exporter, without folding, leaves each weight as it is stored and under its own name.
+        torch.onnx.export(
+            Wrapped(network, graph).eval(),
+            tuple(graph.example.values()),
+            file,  # type: ignore[arg-type]
+            input_names=list(graph.example),
+            output_names=list(graph.outputs),
+            dynamic_axes=axes,
+            opset_version=18,
+            do_constant_folding=False,
+            dynamo=False,
+        )
+    return onnx.load_from_string(file.getvalue())
+
+
+def point_into(model: onnx.ModelProto, weights: Path) -> None:
+    """Swap the graph's copies of the weights for references to their bytes in `weights`."""
+    with weights.open("rb") as file:
+        header_size = int.from_bytes(file.read(8), "little")
+        header = json.loads(file.read(header_size))
+    casts = []
+    for tensor in model.graph.initializer:
+        if (entry := header.get(tensor.name.removeprefix(PREFIX))) is None:
+            continue
+        start, end = entry["data_offsets"]
+        tensor.ClearField("raw_data")
+        tensor.data_location = TensorProto.EXTERNAL
+        for key, value in (("location", weights.name), ("offset", 8 + header_size + start), ("length", end - start)):
+            tensor.external_data.add(key=key, value=str(value))
+        if entry["dtype"] == "F16":
+            casts.append(helper.make_node("Cast", [f"{tensor.name}.half"], [tensor.name], to=TensorProto.FLOAT))
+            tensor.name, tensor.data_type = f"{tensor.name}.half", TensorProto.FLOAT16
+    nodes = [*casts, *model.graph.node]
+    del model.graph.node[:]
+    model.graph.node.extend(nodes)

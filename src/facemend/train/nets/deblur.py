@@ -1,0 +1,74 @@
+"""FAB's structure-aware deblurring network with dynamic temporal blending, equation 4."""
+
+from dataclasses import dataclass
+
+import torch
+from torch import Tensor, nn
+from torch.nn import functional as F
+
+from facemend.train.nets.layers import doubled_smoothly
+
+
+@dataclass(frozen=True)
+class DeblurConfig:
+    size: int = 192
+    widths: tuple[int, ...] = (32, 64, 128)
+    """Channels at a half, a quarter, ... of the size."""
+    encoder: tuple[tuple[int, ...], ...] = ((1,), (1,), (1, 2))
+    """For each width, the dilations of its residual blocks."""
+    decoder: tuple[tuple[int, ...], ...] = ((1,), (1,), (3, 1))
+    edges: bool = True
+    """Without the structure prior this is the paper's FA+SMD."""
+    motion: bool = True
+    """The tracker's estimate of the motion, an input that the paper lacks."""
+
+
+class _Block(nn.Module):
+    """A residual block without normalisation, which would cost a restoration network its absolute levels."""
+
+    def __init__(self, width: int, dilation: int) -> None:
+        super().__init__()
+        self.first = nn.Conv2d(width, width, 3, padding=dilation, dilation=dilation)
+        self.second = nn.Conv2d(width, width, 3, padding=1)
+
+    def forward(self, x: Tensor) -> Tensor:
+        return x + 0.3 * self.second(F.relu(self.first(x)))
+
+
+class Deblurrer(nn.Module):
+    """Sharpens the newest of three frames, and returns it with the state for the next call.
+
+    frames: [N, 9, size, size], t-2, t-1 and t, each in the upright window of its own points.
+    edges: [N, 1, size/2, size/2], the structure predicted for t.
+    motion: [N, 2, size, size], how far each pixel moves in a frame, in quarters of the crop's side.
+    state: the last call's, or None. `carry` [N, 1, 1, 1] is 0 for the faces whose state is to be ignored.
+    """
+
+    def __init__(self, config: DeblurConfig) -> None:
+        super().__init__()
+        self.config = config
+        self.encoder, self.decoder = nn.ModuleList(), nn.ModuleList()
+        for level, (width, down, up) in enumerate(zip(config.widths, config.encoder, config.decoder, strict=True)):
+            if level:
+                finer = config.widths[level - 1]
+                enter, leave = nn.Conv2d(finer, width, 4, 2, 1), nn.Conv2d(width, 4 * finer, 1)
+            else:
+                enter = nn.Conv2d(4 * (9 + config.edges + 2 * config.motion), width, 3, padding=1)
+                leave = nn.Conv2d(width, 4 * 3, 3, padding=1)
+                for parameter in leave.parameters():  # start by changing nothing
+                    nn.init.zeros_(parameter)
+            self.encoder.append(nn.Sequential(enter, *(_Block(width, dilation) for dilation in down)))
+            self.decoder.append(nn.Sequential(*(_Block(width, dilation) for dilation in up), leave, nn.PixelShuffle(2)))
+        self.blend = nn.Conv2d(2 * config.widths[-1], config.widths[-1], 1)
+
+    def forward(
+        self, frames: Tensor, edges: Tensor, motion: Tensor, state: Tensor | None = None, carry: Tensor | None = None
+    ) -> tuple[Tensor, Tensor]:
+        inputs = [frames] + [doubled_smoothly(edges)] * self.config.edges + [motion] * self.config.motion
+        x = F.pixel_unshuffle(torch.cat(inputs, 1), 2)
+        *skips, now = [x := level(x) for level in self.encoder]
+        before = now if state is None else state if carry is None else now + carry * (state - now)
+        x = state = now + torch.sigmoid(self.blend(torch.cat([now, before], 1)) - 1) * (before - now)
+        for level in reversed(self.decoder):
+            x = level(x) + skips.pop() if skips else level(x)
+        return frames[:, 6:] + x.float(), state
