@@ -1,9 +1,9 @@
-"""AVIF: 8 bits and animations through Pillow, 10 and 12 bits through OpenCV."""
+"""AVIF: 8 bits and animations through Pillow, 10 bits, 12 bits and lossless files through OpenCV."""
 
 import io
 import struct
 from collections.abc import Iterator
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from typing import Any
 
 import cv2
@@ -25,6 +25,13 @@ _QUALITY, _SPEED = 90, 8
 _CONTAINERS = {b"meta": 4, b"iprp": 0, b"ipco": 0, b"iinf": 6, b"iref": 4}  # bytes before the first inner box
 _CONTAINERS |= {b"moov": 0, b"trak": 0, b"mdia": 0, b"minf": 0, b"stbl": 0, b"stsd": 8, b"av01": 78}
 _HIGH_DEPTH, _TWELVE_BITS, _HALF_WIDTH, _HALF_HEIGHT = 0x40, 0x20, 0x08, 0x04  # flags in the av1C box
+_IDENTITY_MATRIX = bytes(2)  # samples are stored as RGB only to be lossless
+
+
+@dataclass(frozen=True)
+class _Source:
+    subsampling: str = "4:4:4"
+    lossless: bool = False
 
 
 def read(content: bytes) -> Document:
@@ -44,13 +51,14 @@ def read(content: bytes) -> Document:
         body[8:12] == b"tmap" if kind == b"infe" else kind == b"auxC" and not _is_alpha(body) for kind, body in boxes
     ):
         lost.append("auxiliary images, such as an HDR gain map or a depth map")
-    if any(kind in (b"clap", b"pasp", b"clli", b"mdcv") for kind, _ in boxes):
+    if any(kind in (b"clap", b"clli", b"mdcv") or (kind == b"pasp" and body[:4] != body[4:]) for kind, body in boxes):
         lost.append("display hints: cropping, pixel shape or HDR light levels")
-    tags = (struct.unpack_from(">HH", body, 4) for kind, body in boxes if kind == b"colr" and body[:4] == b"nclx")
-    nclx = next(tags, None)
+    tags = next((body[4:] for kind, body in boxes if kind == b"colr" and body[:4] == b"nclx"), None)
+    nclx = struct.unpack_from(">HH", tags) if tags else None
     subsampling = "4:2:0" if flags & _HALF_HEIGHT else "4:2:2" if flags & _HALF_WIDTH else "4:4:4"
+    source = _Source(subsampling, lossless=tags is not None and tags[4:6] == _IDENTITY_MATRIX)
     pages = [replace(page, duration_ms=page.duration_ms * (len(pages) > 1)) for page in pages]
-    return Document([replace(page, nclx=nclx, native=subsampling) for page in pages], lost)
+    return Document([replace(page, nclx=nclx, native=source) for page in pages], lost)
 
 
 def write(pages: list[Page], lost: list[str]) -> bytes:
@@ -62,7 +70,12 @@ def write(pages: list[Page], lost: list[str]) -> bytes:
     if first.bits > 8 and not cv2.haveImageWriter(".avif"):
         lost.append(f"{first.bits} bits per channel (now 8)")
         pages = [first := colour.with_bits(first, 8)]
-    content = bytearray(_encode_deep(first) if first.bits > 8 else _encode(pages))
+    source: _Source = first.native or _Source()
+    if len(pages) == 1 and (first.bits > 8 or source.lossless) and cv2.haveImageWriter(".avif"):
+        content = bytearray(_encode_with_opencv(first, 100 if source.lossless else _QUALITY))
+    else:
+        lost += ["lossless coding"] if source.lossless else []
+        content = bytearray(_encode_with_pillow(pages, source.subsampling))
     # Neither encoder can be told the primaries and curve. They only label the samples, so they are set afterwards.
     for kind, start, _ in _boxes(bytes(content), 0, len(content)):
         if first.nclx and kind == b"colr" and content[start : start + 4] == b"nclx":
@@ -70,20 +83,20 @@ def write(pages: list[Page], lost: list[str]) -> bytes:
     return bytes(content)
 
 
-def _encode(pages: list[Page]) -> bytes:
+def _encode_with_pillow(pages: list[Page], subsampling: str) -> bytes:
     first = pages[0]
     image, *others = (page.to_pillow() for page in pages)
     options: dict[str, Any] = {"icc_profile": first.icc, "exif": first.exif, "xmp": first.xmp}
-    options["subsampling"] = "4:0:0" if first.colours == "grey" else first.native or "4:4:4"
+    options["subsampling"] = "4:0:0" if first.colours == "grey" else subsampling
     if others:
         options |= {"save_all": True, "append_images": others, "duration": [round(page.duration_ms) for page in pages]}
     return save_with_pillow(image, "AVIF", quality=_QUALITY, speed=_SPEED, **options)
 
 
-def _encode_deep(page: Page) -> bytes:
+def _encode_with_opencv(page: Page, quality: int) -> bytes:
     blocks = {cv2.IMAGE_METADATA_EXIF: page.exif, cv2.IMAGE_METADATA_XMP: page.xmp, cv2.IMAGE_METADATA_ICCP: page.icc}
     metadata = {kind: np.frombuffer(data, np.uint8) for kind, data in blocks.items() if data}
-    settings = [cv2.IMWRITE_AVIF_DEPTH, page.bits, cv2.IMWRITE_AVIF_QUALITY, _QUALITY, cv2.IMWRITE_AVIF_SPEED, _SPEED]
+    settings = [cv2.IMWRITE_AVIF_DEPTH, page.bits, cv2.IMWRITE_AVIF_QUALITY, quality, cv2.IMWRITE_AVIF_SPEED, _SPEED]
     settings += [cv2.IMWRITE_AVIF_ALPHA_QUALITY, 100]
     samples = swap_red_and_blue(np.ascontiguousarray(page.samples))
     encoded, content = cv2.imencodeWithMetadata(".avif", samples, list(metadata), list(metadata.values()), settings)

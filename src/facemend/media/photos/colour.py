@@ -30,6 +30,9 @@ def displayed_rgb(page: Page) -> Rgb:
         elif page.colours == "cmyk":
             inks = replace(page, samples=rgb).to_pillow()
             rgb = np.asarray(_through_profile(inks, page.icc) or inks.convert("RGB"))
+    if page.orientation > 4:  # OpenCV transposes several times as fast as NumPy copies a turned view
+        rgb, flip = cv2.transpose(rgb), {5: None, 6: 1, 7: -1, 8: 0}[page.orientation]
+        return rgb if flip is None else cv2.flip(rgb, flip, rgb)
     return np.ascontiguousarray(to_displayed(rgb, page.orientation))
 
 

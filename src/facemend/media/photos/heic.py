@@ -9,7 +9,7 @@ import pillow_heif
 from facemend.media.photos import exif, xmp
 from facemend.media.photos.page import Document, Page, check_size
 
-_QUALITY = 80  # x265 gains nothing visible above this, only size
+_QUALITY, _LOSSLESS = 80, -1
 _TILE_SIDE = 512  # as phones store large pictures; it also bounds the encoder's memory
 _MAX_TILES = 900  # libheif reads at most 1000 items
 
@@ -53,8 +53,10 @@ def write(pages: list[Page], lost: list[str]) -> bytes:
             "xmp": xmp.without(page.xmp, xmp.ORIENTATION + xmp.ATTACHMENTS) or None,
         }
     output = io.BytesIO()
-    chroma = (pages[0].native or {}).get("chroma", 420)
-    file.save(output, quality=_QUALITY, chroma=chroma, enc_params={"preset": "fast"})
+    source = pages[0].native or {}
+    # Samples are stored as RGB, with the identity matrix, only to be lossless.
+    quality = _LOSSLESS if source.get("nclx_profile", {}).get("matrix_coefficients") == 0 else _QUALITY
+    file.save(output, quality=quality, chroma=source.get("chroma", 420), enc_params={"preset": "fast"})
     return output.getvalue()
 
 

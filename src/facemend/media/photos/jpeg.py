@@ -14,7 +14,7 @@ from PIL.TiffImagePlugin import ImageFileDirectory_v2
 
 from facemend.media.photos import exif, xmp
 from facemend.media.photos.colour import bounding_box
-from facemend.media.photos.page import Document, Page, check_size, page_from_pillow, save_with_pillow
+from facemend.media.photos.page import CREDENTIALS, Document, Page, check_size, page_from_pillow, save_with_pillow
 
 Segment = tuple[int, bytes]
 
@@ -103,7 +103,8 @@ def _encode_like_source(page: Page, lost: list[str]) -> bytes:
     subsampling = get_sampling(source)
     if subsampling < 0 and len({layer[1:3] for layer in source.layer}) > 1:
         lost.append("the unusual chroma subsampling (now 4:4:4)")
-    is_rgb = source.mode == "RGB" and (source.info.get("adobe_transform") == 0 or source.layer[0][0] == ord("R"))
+    says_rgb = source.info.get("adobe_transform") == 0 or source.layer[0][0] == ord("R")
+    is_rgb = source.mode == "RGB" and says_rgb and "jfif" not in source.info  # libjpeg's rule
     image = _repainted_ycbcr(page, subsampling) if source.mode == "RGB" and not is_rgb else page.to_pillow()
     options = {"qtables": tables, "subsampling": max(subsampling, 0), "progressive": "progressive" in source.info}
     return save_with_pillow(image, "JPEG", keep_rgb=is_rgb, **options)
@@ -112,12 +113,16 @@ def _encode_like_source(page: Page, lost: list[str]) -> bytes:
 def _repainted_ycbcr(page: Page, subsampling: int) -> Image.Image:
     """The source's own YCbCr samples under the repair; a trip through RGB would clip them and blur the chroma."""
     assert page.repainted is not None
-    height, width = page.repainted.shape
     image: Image.Image = JpegImageFile(io.BytesIO(page.native.stream))
-    image.draft("YCbCr", None)
-    if subsampling > 0:
-        image.decoderconfig = (1, 1)  # type: ignore[attr-defined]
-    image.load()
+    width, height = image.size
+    if subsampling == _SUBSAMPLING_420 and min(width, height) > 1:
+        # Decoded at half size, the chroma is exactly as stored; doubled, it averages back to the same values.
+        image.draft("YCbCr", (width // 2, height // 2))
+        whole = (0, 0, width / 2, height / 2)
+        chroma = (plane.resize((width, height), Image.Resampling.NEAREST, whole) for plane in image.split()[1:])
+        image = Image.merge("YCbCr", [Image.fromarray(cv2.cvtColor(page.samples, cv2.COLOR_RGB2GRAY)), *chroma])
+    else:
+        image.draft("YCbCr", None)
     box = bounding_box(page.repainted)
     patch = cv2.cvtColor(page.samples[box], cv2.COLOR_RGB2YCrCb)[..., [0, 2, 1]]
     corner = int(box[1].start), int(box[0].start)
@@ -132,7 +137,7 @@ def _carried(page: Page, lost: list[str]) -> list[Segment]:
     source: _Source = page.native
     more_xmp = b"".join(payload for _, payload in source.segments if payload.startswith(_MORE_XMP))
     packet = xmp.with_only_video_attached(page.xmp) if source.video else xmp.without(page.xmp, xmp.ATTACHMENTS)
-    dropped = (*_STALE, exif.PREFIX, _XMP, _PHOTOSHOP)
+    dropped: tuple[bytes, ...] = (*_STALE, exif.PREFIX, _XMP, _PHOTOSHOP)
     if any(sign in more_xmp for sign in _PICTURES_IN_XMP):
         lost.append("extended XMP, which held a copy of the unmended picture")
         packet, dropped = xmp.without(packet, xmp.EXTENSION), (*dropped, _MORE_XMP)
@@ -143,7 +148,7 @@ def _carried(page: Page, lost: list[str]) -> list[Segment]:
         elif payload.startswith(_PHOTOSHOP):
             resources += payload.removeprefix(_PHOTOSHOP)
         elif marker == _APP11 and payload.startswith(b"JP"):
-            lost.append("Content Credentials, which were signed for the unmended picture")
+            lost.append(CREDENTIALS)
         elif marker != _APP14 and not payload.startswith(dropped):
             rest.append((marker, payload))
     resources, room = exif.photoshop_without_thumbnails(resources), _MAX_PAYLOAD - len(_PHOTOSHOP)

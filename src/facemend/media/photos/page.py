@@ -14,6 +14,7 @@ from facemend.errors import InputError
 from facemend.media.photos import exif
 
 MAX_PIXELS = 250_000_000
+CREDENTIALS = "Content Credentials, which were signed for the unmended picture"
 
 Samples: TypeAlias = NDArray[Any]
 """uint8 or uint16 [height, width, channels]; alpha, if any, is the last channel."""
@@ -170,5 +171,5 @@ def pack_rows(samples: Samples, bits: int, byte_order: Literal["<", ">"]) -> NDA
     rows = samples.reshape(len(samples), -1)
     if bits >= 8:
         return np.ascontiguousarray(rows, f"{byte_order}u{bits // 8}").view(np.uint8)
-    single_bits = np.unpackbits(rows[..., None] << (8 - bits), axis=2, count=bits)
+    single_bits = np.unpackbits((rows[..., None] << (8 - bits)).view(np.uint8), axis=2, count=bits)
     return np.packbits(single_bits.reshape(len(rows), -1), axis=1)

@@ -10,7 +10,16 @@ from PIL import ImageSequence
 from PIL.PngImagePlugin import PngImageFile
 
 from facemend.media.photos import colour, exif
-from facemend.media.photos.page import Document, Page, Samples, check_size, decode_deep, pack_rows, page_from_pillow
+from facemend.media.photos.page import (
+    CREDENTIALS,
+    Document,
+    Page,
+    Samples,
+    check_size,
+    decode_deep,
+    pack_rows,
+    page_from_pillow,
+)
 
 Chunk = tuple[bytes, bytes]
 
@@ -56,7 +65,7 @@ def read(content: bytes) -> Document:
             resources = exif.photoshop_without_thumbnails(_raw_profile(kind, data))
             kept.append((b"tEXt", b"%s\0\n8bim\n%8d\n%s\n" % (keyword, len(resources), resources.hex().encode())))
         elif kind == b"caBX":
-            lost.append("Content Credentials, which were signed for the unmended picture")
+            lost.append(CREDENTIALS)
         elif kind not in _MADE_ANEW and not (animated and kind in _TIED_TO_COLOUR_TYPE):
             kept.append((kind, data))
     tags = tags.removeprefix(exif.PREFIX)

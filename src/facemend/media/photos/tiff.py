@@ -14,7 +14,7 @@ from PIL.TiffImagePlugin import ImageFileDirectory_v2, TiffImageFile
 
 from facemend.errors import InputError
 from facemend.media.photos import exif, xmp
-from facemend.media.photos.page import Document, Page, check_size, decode_deep, pack_rows, page_from_pillow
+from facemend.media.photos.page import CREDENTIALS, Document, Page, check_size, decode_deep, pack_rows, page_from_pillow
 
 Tag = ExifTags.Base
 Tags = dict[int, tuple[Any, int | None]]
@@ -31,7 +31,7 @@ _LAYOUT |= {*range(338, 342), 347, *range(512, 522), *range(529, 533), 700, 3467
 _NOT_EXIF = (Tag.NewSubfileType, Tag.Compression, Tag.IPTCNAA, Tag.ImageResources)
 _LEFT_OUT = {
     _LAYERS: "Photoshop layers",
-    _CREDENTIALS: "Content Credentials, which were signed for the unmended picture",
+    _CREDENTIALS: CREDENTIALS,
     Tag.SubIFDs: "sub-images, such as smaller copies",
 }
 
@@ -83,7 +83,7 @@ def _read_page(image: TiffImageFile, index: int, content: bytes, lost: list[str]
     if image.mode in ("F", "I", "LAB"):
         raise InputError("32-bit, signed and Lab TIFFs aren't supported; save it as 8-bit or 16-bit RGB")
     lost += [thing for tag, thing in _LEFT_OUT.items() if tag in old]
-    tags = {tag: (value, old.tagtype[tag]) for tag, value in old.items() if tag not in _LAYOUT}
+    tags: Tags = {tag: (value, old.tagtype[tag]) for tag, value in old.items() if tag not in _LAYOUT}
     tags |= _camera_directories(image.getexif())
     tags[Tag.Compression] = (_UNCOMPRESSED if old.get(Tag.Compression, 1) == _UNCOMPRESSED else _DEFLATE, None)
     if old.get(Tag.Orientation, 1) > 4 and Tag.XResolution in tags and Tag.YResolution in tags:
