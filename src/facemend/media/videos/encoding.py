@@ -38,10 +38,11 @@ _KINDS = {
 }
 
 # No B-frames: containers time frames in decoding order, so reordering would blur durations at a variable rate.
+# Tuned for PSNR, since the aim is to stay close to a source that was compressed once already.
 _OPTIONS = {
-    "libx264": {"preset": "superfast", "crf": "16", "bf": "0"},
-    "libx265": {"preset": "superfast", "crf": "16", "x265-params": "bframes=0:log-level=none"},
-    "libvpx-vp9": {"deadline": "realtime", "cpu-used": "6", "crf": "14", "row-mt": "1"},
+    "libx264": {"preset": "veryfast", "tune": "psnr", "crf": "13", "bf": "0"},
+    "libx265": {"preset": "superfast", "tune": "psnr", "crf": "14", "x265-params": "bframes=0:log-level=none"},
+    "libvpx-vp9": {"deadline": "realtime", "cpu-used": "6", "crf": "10", "row-mt": "1"},
     "libsvtav1": {"preset": "10", "crf": "16"},
     "ffv1": {},
 }

@@ -1,6 +1,7 @@
 """A decoded frame, read and changed a region at a time in its own pixel format."""
 
-from typing import Any
+import math
+from typing import Any, cast
 
 import av
 import cv2
@@ -29,7 +30,7 @@ class VideoFrame:
     def read(self, box: Box, size_wh: tuple[int, int]) -> Rgb:
         box, size_wh = self._orientation.stored_box(box, self.size_wh), self._orientation.size(size_wh)
         luma, *chroma = self._planes()
-        small = [shrink(luma[box.slices], size_wh), *_sample(chroma, self._layout.chroma_step_xy, box, size_wh)]
+        small = _sample([luma], (1, 1), box, size_wh) + _sample(chroma, self._layout.chroma_step_xy, box, size_wh)
         rgb = cv2.transform(cv2.merge(small), self._layout.to_rgb)
         return self._orientation.displayed(rgb if self._layout.bits == 8 else cv2.convertScaleAbs(rgb))
 
@@ -57,34 +58,40 @@ class VideoFrame:
     def _planes(self) -> list[Plane]:
         if not self._views:
             for plane in self.stored.planes[:3]:
-                rows = np.frombuffer(plane, np.uint8 if self._layout.bits == 8 else np.uint16).reshape(plane.height, -1)
+                samples = np.frombuffer(cast(bytes, plane), np.uint8 if self._layout.bits == 8 else np.uint16)
+                rows = samples.reshape(plane.height, -1)
                 self._views.append(rows[:: 1 if plane.line_size > 0 else -1, : plane.width])
         return self._views
 
 
 def _sample(planes: list[Plane], step_xy: tuple[int, int], box: Box, size_wh: tuple[int, int]) -> list[Plane]:
-    """`box`, which is in luma pixels, from planes with one sample in each cell of `step_xy` pixels."""
-    (step_x, step_y), (width, height) = step_xy, size_wh
-    cells = Box(box.left // step_x, box.top // step_y, -(-box.right // step_x), -(-box.bottom // step_y))
-    if (cells.width * step_x, cells.height * step_y) == (box.width, box.height):
-        return [shrink(plane[cells.slices], size_wh) for plane in planes]
-    # The box starts or ends inside a cell, which a plain resize can't express.
-    coarse_wh = cells.width, cells.height
-    while coarse_wh[0] >= 2 * width and coarse_wh[1] >= 2 * height:
-        coarse_wh = coarse_wh[0] // 2, coarse_wh[1] // 2
-    per_x, per_y = coarse_wh[0] / (cells.width * step_x), coarse_wh[1] / (cells.height * step_y)
-    scale_x, scale_y = per_x * box.width / width, per_y * box.height / height
-    to_source = np.array(
+    """`box`, which is in luma pixels, from planes with one sample in each cell of `step_xy` pixels.
+
+    Exact halvings, OpenCV's fast path, do most of the shrinking; a warp does the rest and the fractional offsets.
+    """
+    if not planes:
+        return []
+    (step_x, step_y), (width, height), (rows, columns) = step_xy, size_wh, planes[0].shape
+    scale_x, scale_y = box.width / step_x / width, box.height / step_y / height
+    factor = 1 << max(int(min(scale_x, scale_y)).bit_length() - 1, 0)
+    left, right = _span(box.left / step_x, box.right / step_x, factor, columns)
+    top, bottom = _span(box.top / step_y, box.bottom / step_y, factor, rows)
+    to_halved = np.array(
         [
-            [scale_x, 0, box.left % step_x * per_x + (scale_x - 1) / 2],
-            [0, scale_y, box.top % step_y * per_y + (scale_y - 1) / 2],
+            [scale_x / factor, 0, (box.left / step_x - left + scale_x / 2) / factor - 0.5],
+            [0, scale_y / factor, (box.top / step_y - top + scale_y / 2) / factor - 0.5],
         ]
     )
-    flags = cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP
-    return [
-        cv2.warpAffine(shrink(plane[cells.slices], coarse_wh), to_source, size_wh, None, flags, cv2.BORDER_REPLICATE)
-        for plane in planes
-    ]
+    halved_wh, flags = ((right - left) // factor, (bottom - top) // factor), cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP
+    halved = (shrink(plane[top:bottom, left:right], halved_wh) for plane in planes)
+    return [cv2.warpAffine(part, to_halved, size_wh, None, flags, cv2.BORDER_REPLICATE) for part in halved]
+
+
+def _span(start: float, stop: float, multiple: int, limit: int) -> tuple[int, int]:
+    """Whole samples, a multiple in number, that cover `start` to `stop` as far as 0 to `limit` allows."""
+    count = min(math.ceil((stop - int(start)) / multiple), limit // multiple) * multiple
+    first = min(int(start), limit - count)
+    return first, first + count
 
 
 def _cell_means(

@@ -1,11 +1,13 @@
 """A video file's frames, one at a time."""
 
-import heapq
 import os
+from collections import deque
 from collections.abc import Generator, Iterator
+from concurrent.futures import Future, ThreadPoolExecutor
 from fractions import Fraction
+from itertools import chain
 from pathlib import Path
-from typing import Self
+from typing import Any, Self
 
 import av
 from av.stream import Disposition
@@ -19,10 +21,13 @@ from facemend.media.videos.source import DECODER_LIMITS, MAX_SIDE, check_index, 
 
 _USUAL_RATE = Fraction(25)
 _SLACK_SECONDS = 1
+_AVI_UNKNOWN_LENGTH = 2**30
+_FRAMES_AHEAD = 3
+_ONE_THREAD_PIXELS = 1280 * 720
 
 
 class VideoReader:
-    """Yields each frame once, in presentation order. FFmpeg's threads decode ahead while the caller works.
+    """Yields each frame once, in presentation order. A thread decodes a few frames ahead while the caller works.
 
     Raises `InputError` on opening where the header shows the fault, and otherwise on reaching it.
     """
@@ -33,7 +38,9 @@ class VideoReader:
         try:
             self.stream = self._video_stream()
             check_index(self.path, self._container)
-            self.rate: Fraction = self.stream.guessed_rate or self.stream.average_rate or _USUAL_RATE
+            # Where a recording states no rate, FFmpeg offers that of its clock, 1,000 or more.
+            rates = self.stream.guessed_rate, self.stream.average_rate
+            self.rate: Fraction = next((rate for rate in rates if rate and rate < 1000), _USUAL_RATE)
             self.time_base: Fraction = self.stream.time_base or 1 / self.rate
             seconds = (self._container.duration or 0) / av.time_base
             self.frame_count: int | None = self.stream.frames or round(seconds * self.rate) or None
@@ -46,7 +53,9 @@ class VideoReader:
             raise
         self.first = first
         self.size_wh = first.size_wh
-        self._unread = [first]
+        self._worker = ThreadPoolExecutor(1, "facemend-decoder")
+        self._ahead: deque[Future[VideoFrame | None]] = deque([self._worker.submit(lambda: first)])
+        self._ahead.extend(self._request() for _ in range(_FRAMES_AHEAD - 1))
 
     def __enter__(self) -> Self:
         return self
@@ -55,6 +64,8 @@ class VideoReader:
         self.close()
 
     def close(self) -> None:
+        self._worker.shutdown(cancel_futures=True)
+        self._ahead.clear()
         self._frames.close()
         self._container.close()
 
@@ -62,7 +73,13 @@ class VideoReader:
         return self
 
     def __next__(self) -> VideoFrame:
-        return self._unread.pop() if self._unread else next(self._frames)
+        if not self._ahead or (frame := self._ahead.popleft().result()) is None:
+            raise StopIteration
+        self._ahead.append(self._request())
+        return frame
+
+    def _request(self) -> Future[VideoFrame | None]:
+        return self._worker.submit(lambda: next(self._frames, None))
 
     def _video_stream(self) -> av.VideoStream:
         stills = Disposition.attached_pic | Disposition.timed_thumbnails | Disposition.still_image
@@ -74,7 +91,9 @@ class VideoReader:
             raise InputError(f"{self.path}: the video's codec is not supported")
         self._check_size(decoder.width, decoder.height)
         decoder.options = dict(DECODER_LIMITS)
+        # FFmpeg's own threads cost extra work, which pays only where one thread would hold the caller up.
         decoder.thread_type = "AUTO"
+        decoder.thread_count = 1 if decoder.width * decoder.height <= _ONE_THREAD_PIXELS else 0
         return stream
 
     def _check_size(self, width: int, height: int) -> None:
@@ -108,23 +127,20 @@ class VideoReader:
                 yield VideoFrame(frame, orientation)
 
     def _decoded_frames(self) -> Iterator[av.VideoFrame]:
-        # AVI stores no presentation times, and FFmpeg's guesses for these codecs stay in decoding order.
+        # AVI stores no presentation times. For these codecs FFmpeg guesses them late and in decoding order.
         guessed = self._container.format.name == "avi" and self.stream.name in ("h264", "hevc")
-        slots: list[int] = []
-        for packet in self._packets():
-            if guessed and packet.pts is not None:
-                heapq.heappush(slots, packet.pts)
+        slots: deque[int | None] = deque()
+        for packet in chain(self._packets(), [None]):
+            if guessed and packet is not None:
+                slots.append(packet.dts)
             for frame in self.stream.decode(packet):
                 if slots:
-                    frame.pts = heapq.heappop(slots)
+                    frame.pts = slots.popleft()
                 yield frame
-        for frame in self.stream.decode(None):
-            if slots:
-                frame.pts = heapq.heappop(slots)
-            yield frame
 
-    def _packets(self) -> Iterator[av.Packet]:  # type: ignore[type-arg]
+    def _packets(self) -> Iterator["av.Packet[Any]"]:
         ends: dict[int, int] = {}
+        indexed, count = len(self.stream.index_entries), 0
         for packet in self._container.demux():
             if packet.pts is not None:
                 index = packet.stream_index
@@ -132,10 +148,20 @@ class VideoReader:
             if packet.stream is self.stream and packet.size:
                 if packet.is_corrupt:
                     raise InputError(f"{self.path}: the video is damaged or cut short")
+                count += 1
                 yield packet
-        # Matroska's demuxer skips what it can't parse, such as the blank end of an unfinished download.
-        if "matroska" in self._container.format.name and self._container.duration:
-            streams, stated = self._container.streams, self._container.duration / av.time_base
-            reached = max((float(end * (streams[index].time_base or 0)) for index, end in ends.items()), default=0)
-            if reached < stated - _SLACK_SECONDS - 1 / self.rate:
-                raise InputError(f"{self.path}: the video is cut short: it ends at {reached:.1f} s of {stated:.1f}")
+        self._check_end(ends, matches_index=count == indexed)
+
+    def _check_end(self, ends: dict[int, int], *, matches_index: bool) -> None:
+        """The Matroska and AVI demuxers skip what they can't parse, such as the blank end of an unfinished download."""
+        if "matroska" in self._container.format.name:
+            stated = (self._container.duration or 0) / av.time_base
+        elif self._container.format.name == "avi" and not matches_index and self.stream.frames < _AVI_UNKNOWN_LENGTH:
+            # With a whole index, slots left over at the end only hold the last frame on screen.
+            stated = float(self.stream.frames * self.time_base)
+        else:
+            return
+        streams = self._container.streams
+        reached = max((float(end * (streams[index].time_base or 0)) for index, end in ends.items()), default=0)
+        if reached < stated - _SLACK_SECONDS - 1 / self.rate:
+            raise InputError(f"{self.path}: the video is cut short: it ends at {reached:.1f} s of {stated:.1f}")

@@ -38,7 +38,7 @@ def open_source(path: Path) -> InputContainer:
         if not status.st_size:
             raise InputError(f"{path}: the file is empty")
         with path.open("rb") as file:
-            _check_length(path, max(_matroska_length(file), _avi_length(file)))
+            _check_length(path, max(_matroska_length(file), _avi_length(file), _mp4_length(file)))
         return av.open(
             f"file:{path}", "r", options=DECODER_LIMITS, container_options=_LOCAL_ONLY, metadata_errors="replace"
         )
@@ -54,6 +54,18 @@ def check_index(path: Path, container: InputContainer) -> None:
 def _check_length(path: Path, stated: int) -> None:
     if stated > (size := path.stat().st_size):
         raise InputError(f"{path}: the video is cut short: {size:,} bytes of at least {stated:,}")
+
+
+def _mp4_length(file: BinaryIO) -> int:
+    """Where the leading boxes say they end; 0 for other files. Cameras append data of their own after these."""
+    end = file.seek(0)
+    while (header := file.read(16))[4:8] in (b"ftyp", b"wide", b"free", b"moov", b"moof", b"mdat"):
+        size = int.from_bytes(header[:4])
+        if (size := int.from_bytes(header[8:]) if size == 1 else size) < 8:
+            break
+        end += size
+        file.seek(min(end, os.fstat(file.fileno()).st_size))
+    return end
 
 
 def _matroska_length(file: BinaryIO) -> int:

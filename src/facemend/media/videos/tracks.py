@@ -60,6 +60,7 @@ class SideTracks:
             if stream.index not in self._copied | self._encoded:
                 stream.discard = Discard.all
         self._packets = self._output_packets(source)
+        self._last_dts: dict[int, int] = {}
         self._next: av.Packet[Any] | None = None
 
     def copy_until(self, seconds: float = math.inf) -> None:
@@ -68,6 +69,12 @@ class SideTracks:
                 self._next = packet
                 return
             self._next = None
+            if packet.dts is not None:
+                # Recorders repeat a timestamp now and then, which muxers refuse.
+                earliest = self._last_dts.get(packet.stream_index, packet.dts - 1) + 1
+                if packet.dts < earliest and packet.stream.type == "audio":
+                    packet.pts = packet.dts = earliest
+                self._last_dts[packet.stream_index] = packet.dts
             self._target.mux(packet)
 
     def _add(self, stream: Stream, sound_encoder: str) -> None:
@@ -91,11 +98,13 @@ class SideTracks:
         with reading(self._path, "the sound or subtitles are damaged"):
             for packet in source.demux():
                 index = packet.stream.index
+                # Trimmed-off sound is kept only as a run-in that the new file can hide again.
+                trimmed = packet.is_discard and not (has_edit_lists and (packet.pts or 0) < 0)
                 if index in self._encoded:
                     for samples in packet.decode():
                         assert isinstance(samples, av.AudioFrame)
                         yield from self._encoded[index].encode(samples)
-                elif index in self._copied and packet.size and (has_edit_lists or not packet.is_discard):
+                elif index in self._copied and packet.size and not trimmed:
                     packet.stream = self._copied[index]
                     yield packet
             for stream in self._encoded.values():

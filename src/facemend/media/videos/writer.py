@@ -8,7 +8,8 @@ from contextlib import contextmanager
 from fractions import Fraction
 from itertools import chain
 from pathlib import Path
-from typing import Any, Self
+from types import TracebackType
+from typing import Self
 
 import av
 import numpy as np
@@ -57,8 +58,10 @@ class VideoWriter:
         self._session.__enter__()
         return self
 
-    def __exit__(self, *failure: Any) -> None:
-        self._session.__exit__(*failure)
+    def __exit__(
+        self, kind: type[BaseException] | None, error: BaseException | None, trace: TracebackType | None
+    ) -> None:
+        self._session.__exit__(kind, error, trace)
 
     def write(self, frame: VideoFrame) -> None:
         """Queue the next frame. It is encoded on another thread, so don't change it afterwards."""
