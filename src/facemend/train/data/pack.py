@@ -148,12 +148,12 @@ def _webp(pixels: NDArray[Any], quality: int) -> bytes:
 
 
 def _mp4(frames: Sequence[Rgb]) -> bytes:
-    """Full colour resolution and little loss, so that the codec adds no blur of its own."""
+    """RGB with little loss, so that the codec adds no blur of its own."""
     content = io.BytesIO()
     with av.open(content, "w", format="mp4") as video:
-        stream = video.add_stream("libx264", 25, options={"crf": "8", "preset": "veryfast"})
+        stream = video.add_stream("libx264rgb", 25, options={"qp": "10", "preset": "veryfast"})
         assert isinstance(stream, av.VideoStream)
-        stream.height, stream.width, stream.pix_fmt = *frames[0].shape[:2], "yuv444p"
+        stream.height, stream.width, stream.pix_fmt = *frames[0].shape[:2], "rgb24"
         for pixels in frames:
             video.mux(stream.encode(av.VideoFrame.from_ndarray(np.ascontiguousarray(pixels), format="rgb24")))
         video.mux(stream.encode())
