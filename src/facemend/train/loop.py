@@ -1,0 +1,266 @@
+"""The one training loop, for every task, on a CPU, a GPU, or several processes under torchrun."""
+
+import json
+import math
+import os
+import time
+from collections import defaultdict
+from collections.abc import Callable
+from contextlib import closing, nullcontext
+from functools import cached_property, lru_cache
+from pathlib import Path
+from statistics import fmean
+from typing import Any
+
+import numpy as np
+import torch
+from lightning_fabric import Fabric
+from lightning_fabric.strategies import DDPStrategy
+from torch import Tensor, nn
+
+from facemend.errors import InputError, ModelError, OutputError
+from facemend.media.atomic import write_whole
+from facemend.models.manifest import Manifest
+from facemend.train import checkpoint, report
+from facemend.train.checkpoint import CHECKPOINT, State
+from facemend.train.dice import Dice
+from facemend.train.nets.catalogue import config_of, save_weights
+from facemend.train.networks import base_of, learns, prepare
+from facemend.train.optimise import Average, Optimisers
+from facemend.train.recipe import Recipe
+from facemend.train.sources import Library
+from facemend.train.tasks.base import Scores, Task
+from facemend.train.tasks.table import TASKS
+
+RECENT = 16  # batches that `reuse` picks among
+EXAMINED_AT_ONCE = 8
+LOG_EVERY = 20  # steps; reading a loss waits for the device
+LOWER_IS_BETTER = ("nme", "mae", "edge_error", "perceptual", "false_alarms")
+MAY_CHANGE = {"about", "device", "compile", "cache_gb", "checkpoint_seconds"}
+
+
+def train(recipe: Recipe, data: Path, folder: Path, say: Callable[[str], object] = print) -> State:
+    """Trains, or resumes, and leaves a folder of models in `folder`."""
+    run = Run(recipe, data, folder, say)
+    run.fit()
+    run.publish()
+    return run.state
+
+
+def _launch(recipe: Recipe) -> Fabric:
+    if recipe.device == "cuda" and not torch.cuda.is_available():
+        raise ModelError("the recipe asks for CUDA, and PyTorch finds no such device")
+    accelerator = "cuda" if recipe.device != "cpu" and torch.cuda.is_available() else "cpu"
+    local = int(os.environ.get("LOCAL_WORLD_SIZE", 1))
+    world = int(os.environ.get("WORLD_SIZE", 1)) if "LOCAL_WORLD_SIZE" in os.environ else 1
+    # Statistics stay with their process, and the first one's are kept: sharing them at each step only costs time.
+    strategy = DDPStrategy(find_unused_parameters=True, broadcast_buffers=False) if world > 1 else "auto"
+    fabric = Fabric(accelerator=accelerator, devices=local, num_nodes=world // local, strategy=strategy)
+    fabric.launch()
+    torch.backends.cudnn.benchmark = True
+    return fabric
+
+
+def _has_bf16(device: torch.device) -> bool:
+    if device.type == "cuda":
+        return torch.cuda.is_bf16_supported(including_emulation=False)
+    return torch.cpu._is_avx512_bf16_supported()
+
+
+class Run:
+    def __init__(self, recipe: Recipe, data: Path, folder: Path, say: Callable[[str], object] = print) -> None:
+        self.recipe, self.folder, self.fabric = recipe, folder, _launch(recipe)
+        self.leads = self.fabric.is_global_zero
+        self.say = say if self.leads else lambda _: None
+        if folder.exists() and not (folder / CHECKPOINT).exists() and (folder.is_file() or any(folder.glob("[!.]*"))):
+            raise OutputError(f"{folder}: exists and is not a run; train into another folder")
+        self.library = Library(data, recipe, self.fabric.device)
+        self.task = self._build()
+        self.goal = recipe.validation.goal or self.task.goal
+        self.optimisers = Optimisers(self.task.networks, recipe)
+        self.average = Average(self.task.networks, recipe.optimiser.average)
+        self.best: dict[str, Tensor] = {}
+        self.state = State(self._identity())
+        if (folder / CHECKPOINT).exists():
+            self._resume()
+        self._made = lru_cache(RECENT if recipe.reuse > 1 else 0)(self._make)
+        self.fabric.barrier()
+
+    def _build(self) -> Task[Any]:
+        recipe, kind = self.recipe, TASKS[self.recipe.task]
+        if strays := recipe.networks.keys() - set(kind.needs(recipe)) - {"critic", "landmarks", "mask"}:
+            raise InputError(f"networks.{min(strays)}: the {recipe.task} task has only {', '.join(kind.needs(recipe))}")
+        torch.manual_seed(recipe.seed)
+        prepared = {name: prepare(name, recipe) for name in kind.needs(recipe)}
+        self.starts = {name: start for name, (_, start) in prepared.items()}
+        networks = nn.ModuleDict({name: network for name, (network, _) in prepared.items()})
+        if not learns(networks):
+            raise InputError("the recipe leaves nothing to train: every `train` list is empty")
+        Manifest.read(base_of(recipe))  # the export at the end needs it
+        task = kind(recipe, networks, self.library).to(self.fabric.device)
+        task.low_precision = recipe.precision == "bf16" or (
+            recipe.precision == "auto" and _has_bf16(self.fabric.device)
+        )
+        return task
+
+    def _identity(self) -> dict[str, Any]:
+        identity = self.recipe.model_dump(mode="json", exclude=MAY_CHANGE)
+        identity["packs"] = {path.name: path.stat().st_size for path in sorted(self.library.opened)}
+        identity["starting weights"] = {name: repr(start) for name, start in self.starts.items()}
+        identity["configuration"] = {name: config_of(network) for name, network in self.task.networks.items()}
+        return json.loads(json.dumps(identity))
+
+    def _resume(self) -> None:
+        state, groups = checkpoint.read(self.folder)
+        if changed := [key for key, value in self.state.identity.items() if state.identity.get(key) != value]:
+            raise OutputError(f"{self.folder}: holds a run with other {', '.join(changed)}; train into another folder")
+        self.task.networks.load_state_dict(groups["weights"])
+        self.average.networks.load_state_dict(groups["average"])
+        self.optimisers.restore(groups.get("optimisers", {}))
+        self.state, self.best = state, groups["best"]
+        self.say(f"{self.folder}: {'finished at' if state.finished else 'resuming from'} step {state.step:,}")
+
+    def _save(self) -> None:
+        if self.leads:
+            groups = {"weights": self.task.networks.state_dict(), "average": self.average.networks.state_dict()}
+            checkpoint.write(
+                self.folder, self.state, groups | {"best": self.best, "optimisers": self.optimisers.tensors()}
+            )
+
+    def _make(self, number: int) -> Any:
+        dice = Dice(self.fabric.device, 0, self.recipe.seed, self.fabric.global_rank, number)
+        return self.task.draw(self.library.training, dice, self.recipe.batch)
+
+    def batch(self, step: int) -> Any:
+        """A new batch every `reuse` steps, and between them a recent one. Either follows from the step alone."""
+        newest, repeat = divmod(step, self.recipe.reuse)
+        back = np.random.default_rng([self.recipe.seed, step]).integers(min(newest + 1, RECENT // 2)) if repeat else 0
+        return self._made(newest - int(back))
+
+    @cached_property
+    def _held_out(self) -> list[Any]:
+        config = self.recipe.validation
+        counts = [min(EXAMINED_AT_ONCE, config.examples - done) for done in range(0, config.examples, EXAMINED_AT_ONCE)]
+        dice = (Dice(self.fabric.device, 1, config.seed, number) for number in range(len(counts)))
+        return [self.task.draw(self.library.validation, *pair) for pair in zip(dice, counts, strict=True)]
+
+    @torch.no_grad()
+    def examine(self, networks: nn.ModuleDict) -> tuple[dict[str, float], list[Tensor]]:
+        """Mean scores on the held-out examples, and pictures of the first few."""
+        scores: Scores = defaultdict(list)
+        pictures: list[Tensor] = []
+        for batch in self._held_out:
+            examined = self.task.examine(networks, batch)
+            pictures = pictures or examined.rows
+            for name, values in examined.scores.items():
+                scores[name] += values
+        return {name: fmean(values) for name, values in sorted(scores.items())}, pictures
+
+    def _score(self, curves: report.Curves | None) -> None:
+        state, (scores, pictures) = self.state, self.examine(self.average.networks)
+        if self.goal not in scores:
+            raise InputError(f"validation.goal: no score is called {self.goal}; there are {', '.join(scores)}")
+        state.scorings.append({"step": state.step, "seconds": state.seconds, **scores})
+        sign = -1 if self.goal.split("/")[0] in LOWER_IS_BETTER else 1
+        if not self.best or sign * scores[self.goal] > sign * state.scorings[state.best][self.goal]:
+            state.best = len(state.scorings) - 1
+            self.best = {key: value.to("cpu", copy=True) for key, value in self.average.networks.state_dict().items()}
+        self._save()
+        headline = ", ".join(
+            f"{name} {value:.3f}" for name, value in scores.items() if "/" not in name or name == self.goal
+        )
+        self.say(f"step {state.step:,}: held-out {headline}{' (best)' * (state.best == len(state.scorings) - 1)}")
+        write_whole(self.folder / "scores.json", json.dumps(state.scorings, indent=1).encode())
+        if curves:
+            curves.add("held-out", scores, state.step)
+            curves.show(pictures, state.step)
+        self._store("latest", self.average.networks, state.step)
+
+    def _progress(self) -> float:
+        by_steps = self.state.step / self.recipe.steps if self.recipe.steps else 0
+        return min(max(by_steps, self.state.seconds / 60 / self.recipe.minutes if self.recipe.minutes else 0), 1)
+
+    def _step(self, model: Callable[..., dict[str, Tensor]]) -> dict[str, Tensor]:
+        state, began = self.state, time.monotonic()
+        losses = model(self.batch(state.step), state.step)
+        self.fabric.backward(torch.stack(list(losses.values())).sum())
+        self.optimisers.step(state.step, self._progress())
+        self.average.update(state.step)
+        state.step += 1
+        state.seconds += time.monotonic() - began
+        if self.recipe.minutes and self.fabric.world_size > 1:  # every process must stop at the same step
+            state.seconds = self.fabric.broadcast(state.seconds)
+        return losses
+
+    def fit(self) -> None:
+        state, times = self.state, self.recipe.validation.times
+        if state.finished:
+            return
+        if self.recipe.compile:
+            for network in self.task.networks.values():
+                network.compile(dynamic=False)
+        model = self.fabric.setup_module(self.task)
+        if self.leads and not state.scorings:
+            self._score(None)  # before anything else is written, so that the folder is a run or empty
+            write_whole(self.folder / "recipe.json", self.recipe.model_dump_json(indent=1).encode())
+        saved = time.monotonic()
+        with closing(report.Curves(self.folder, state.step + 1)) if self.leads else nullcontext() as curves:
+            if curves and not state.step:
+                curves.add("held-out", {k: v for k, v in state.scorings[0].items() if k not in ("step", "seconds")}, 0)
+            while not state.finished:
+                before = self._progress()
+                losses = self._step(model)
+                state.finished = self._progress() >= 1
+                scoring = int(self._progress() * times + 1e-9) > int(before * times + 1e-9)
+                saving = time.monotonic() - saved >= self.recipe.checkpoint_seconds
+                if scoring or saving or state.step % LOG_EVERY == 0:
+                    self._log(losses, curves, aloud=scoring or saving)
+                if scoring and self.leads:
+                    self._score(curves)
+                elif saving:
+                    self._save()
+                saved = time.monotonic() if scoring or saving else saved
+
+    def _log(self, losses: dict[str, Tensor], curves: report.Curves | None, aloud: bool) -> None:
+        state, began = self.state, time.monotonic()
+        values = {name: loss.item() for name, loss in losses.items()}
+        state.seconds += (time.monotonic() - began) * (self.fabric.world_size == 1)
+        if not all(map(math.isfinite, values.values())):
+            raise ModelError(f"{self.folder}: the loss isn't finite at step {state.step:,}; lower optimiser.rate")
+        speed = state.step * self.recipe.batch * self.fabric.world_size / state.seconds
+        if curves:
+            curves.add("training", values | {"examples a second": speed}, state.step)
+        if aloud:
+            terms = ", ".join(f"{name} {value:.4f}" for name, value in values.items())
+            self.say(f"step {state.step:,} ({self._progress():.0%}, {speed:.1f} examples a second): {terms}")
+
+    def _store(self, subfolder: str, networks: nn.ModuleDict, steps: int) -> list[Path]:
+        """Weights files for the networks that the base folder doesn't already have."""
+        paths, batch = [], self.recipe.batch * self.fabric.world_size
+        for name, network in networks.items():
+            wishes = self.recipe.network(name)
+            if learns(network) or wishes.settings or (wishes.start or self.recipe.start) != "base":
+                taken = steps * learns(network)
+                origin = report.provenance(
+                    name, self.starts[name], self.recipe, self.library, taken, batch, self.task.remarks()
+                )
+                paths.append(self.folder / subfolder / f"{name}.safetensors")
+                save_weights(network, paths[-1], origin)
+        return paths
+
+    def best_networks(self) -> nn.ModuleDict:
+        """Once the run has finished."""
+        self.average.networks.load_state_dict(self.best)
+        return self.average.networks
+
+    def publish(self) -> None:
+        from facemend.train.export.folder import export
+
+        if self.leads:
+            first, best = self.state.scorings[0], self.state.scorings[self.state.best]
+            export(self._store("best", self.best_networks(), int(best["step"])), self.folder, base=base_of(self.recipe))
+            outcome = f"{first[self.goal]:.3f} at the start, {best[self.goal]:.3f} at step {best['step']:,}"
+            if not self.state.best:
+                outcome = f"never beat the starting weights' {first[self.goal]:.3f}, so those are kept"
+            self.say(f"held-out {self.goal}: {outcome}. Use `--models {self.folder}`.")
+        self.fabric.barrier()

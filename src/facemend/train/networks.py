@@ -1,0 +1,84 @@
+"""The networks of a run: where each starts from, and which of its parts learn."""
+
+from dataclasses import dataclass
+from fnmatch import fnmatchcase
+from pathlib import Path
+
+import torch
+from torch import nn
+
+from facemend.errors import InputError
+from facemend.models.manifest import SHIPPED, Manifest, Provenance
+from facemend.train import pretrained
+from facemend.train.nets.catalogue import build, config_of, load_weights, name_of
+from facemend.train.nets.inpaint import RegionNorm
+from facemend.train.recipe import Recipe
+
+
+@dataclass(frozen=True)
+class Start:
+    description: str
+    provenance: Provenance | None
+    """Of stored weights."""
+
+
+def base_of(recipe: Recipe) -> Path:
+    return SHIPPED if recipe.base == "shipped" else Path(recipe.base)
+
+
+def prepare(name: str, recipe: Recipe) -> tuple[nn.Module, Start]:
+    wishes = recipe.network(name)
+    start = wishes.start or recipe.start
+    if start in ("nothing", "imagenet"):
+        network = build(name, recipe.size, **wishes.settings)
+        borrowed = start == "imagenet" and pretrained.load_trunk(network)
+        origin = Start(f"ImageNet weights ({pretrained.RESNET})" if borrowed else "nothing", None)
+    else:
+        network, provenance = _stored(name, base_of(recipe) if start == "base" else Path(start))
+        if wishes.settings:
+            state, network = network.state_dict(), build(name, **config_of(network) | wishes.settings)
+            try:
+                network.load_state_dict(state)
+            except RuntimeError as error:
+                raise InputError(
+                    f"networks.{name}.settings don't fit the stored weights; start from nothing"
+                ) from error
+        origin = Start("earlier weights", provenance)
+    _freeze(name, network, wishes.train)
+    for module in network.modules():
+        if isinstance(module, nn.Conv2d | nn.ConvTranspose2d):
+            module.to(memory_format=torch.channels_last)  # type: ignore[call-overload]
+    set_training(network, recipe.frozen_statistics and origin.provenance is not None)
+    return network, origin
+
+
+def _stored(name: str, path: Path) -> tuple[nn.Module, Provenance]:
+    if path.suffix != ".safetensors":
+        Manifest.read(path).verified_files(name)
+        path /= f"{name}.safetensors"
+    network, provenance = load_weights(path)
+    if name_of(network) != name:
+        raise InputError(f"{path}: holds the {name_of(network)} network, not the {name} network")
+    return network, provenance
+
+
+def _freeze(name: str, network: nn.Module, patterns: list[str]) -> None:
+    parameters = dict(network.requires_grad_(False).named_parameters())
+    for pattern in patterns:
+        matches = [value for key, value in parameters.items() if fnmatchcase(key, pattern)]
+        if not matches:
+            parts = ", ".join(dict.fromkeys(key.split(".")[0] for key in parameters))
+            raise InputError(f"networks.{name}.train: {pattern} matches no parameter; they begin with {parts}")
+        for parameter in matches:
+            parameter.requires_grad_(True)
+
+
+def learns(module: nn.Module) -> bool:
+    return any(parameter.requires_grad for parameter in module.parameters())
+
+
+def set_training(network: nn.Module, frozen_statistics: bool) -> None:
+    network.train(learns(network))
+    for module in network.modules():
+        if isinstance(module, nn.BatchNorm2d | RegionNorm) and (frozen_statistics or not learns(module)):
+            module.eval()

@@ -1,0 +1,1 @@
+"""One task a way of training: its batches, its losses and its held-out scores."""

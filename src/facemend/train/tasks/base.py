@@ -1,0 +1,94 @@
+"""What the loop asks of a task."""
+
+from collections import defaultdict
+from collections.abc import Iterable
+from typing import Any, Generic, NamedTuple, TypeVar
+
+import torch
+from torch import Tensor, nn
+
+from facemend.errors import InputError
+from facemend.train.corrupt.camera import darken_skin, recolour
+from facemend.train.corrupt.covers import Wardrobe
+from facemend.train.dice import Dice, on_rows
+from facemend.train.nets.catalogue import config_of
+from facemend.train.recipe import Recipe
+from facemend.train.sources import Library, Split
+
+Batch = TypeVar("Batch")
+Scores = defaultdict[str, list[float]]
+"""One value for each example that a score applies to."""
+
+
+class Examined(NamedTuple):
+    scores: Scores
+    rows: list[Tensor]
+    """Batches of pictures in [0, 1], for the sample sheet."""
+
+
+class Task(nn.Module, Generic[Batch]):
+    """Makes batches, and turns one into losses. Calling it gives the losses, so that it can be wrapped for many GPUs."""
+
+    goal: str
+    """The score that picks the weights to keep."""
+    uses_covers = True
+
+    @classmethod
+    def needs(cls, recipe: Recipe) -> tuple[str, ...]:
+        """The names of its networks."""
+        return (recipe.task,)
+
+    def __init__(self, recipe: Recipe, networks: nn.ModuleDict, library: Library) -> None:
+        super().__init__()
+        self.recipe, self.networks, self.low_precision = recipe, networks, False
+        self.splits = {False: library.training, True: library.validation}
+        self.wardrobes = {split: Wardrobe(split) for split in self.splits.values() if self.uses_covers}
+        if "landmarks" in networks and (points := self.setting("landmarks", "points")) != library.points:
+            raise InputError(
+                f"the packs have {library.points} points and the landmark network {points}; "
+                f"start it from nothing with networks.landmarks.settings.points = {library.points}"
+            )
+
+    def setting(self, network: str, key: str) -> Any:
+        return config_of(self.networks[network])[key]
+
+    def run(self, network: nn.Module, *inputs: Any) -> Any:
+        """Only the networks run in low precision; geometry and losses never do."""
+        with torch.autocast(inputs[0].device.type, torch.bfloat16, self.low_precision):
+            return network(*inputs)
+
+    def relit(self, images: Tensor, points: Tensor, dice: Dice, strength: float = 1) -> tuple[Tensor, Tensor]:
+        """Other skin and light, and which faces were darkened."""
+        darker = dice.host.chance(self.recipe.augment.darker_skin, len(images))
+        images = on_rows(images, darker, lambda x: darken_skin(x, points[darker], dice))
+        return recolour(images, dice, strength * self.recipe.augment.colour), darker
+
+    def draw(self, split: Split, dice: Dice, count: int) -> Batch:
+        """It may not depend on the weights, since batches are made again after a resume."""
+        raise NotImplementedError
+
+    def forward(self, batch: Batch, step: int) -> dict[str, Tensor]:
+        """Weighted losses, to be summed."""
+        raise NotImplementedError
+
+    def examine(self, networks: nn.ModuleDict, batch: Batch) -> Examined:
+        raise NotImplementedError
+
+    def remarks(self) -> list[str]:
+        """What the weights' provenance should say of the method."""
+        return []
+
+
+def signed(images: Tensor) -> Tensor:
+    """As the networks take them."""
+    return (images * 2 - 1).contiguous(memory_format=torch.channels_last)
+
+
+def as_arrays(images: Tensor) -> Any:
+    """As the metrics take them."""
+    return images.clamp(0, 1).movedim(1, -1).cpu().numpy()
+
+
+def note(scores: Scores, name: str, value: float, groups: Iterable[str] = ()) -> None:
+    for key in (name, *(f"{name}/{group}" for group in groups if group)):
+        scores[key].append(float(value))

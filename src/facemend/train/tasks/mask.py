@@ -1,0 +1,76 @@
+"""FT-TDR's first stage: the mask detector alone."""
+
+from collections import defaultdict
+from typing import NamedTuple
+
+import torch
+from torch import Tensor, nn
+
+from facemend.geometry.windows import PORTRAIT_SIZE
+from facemend.train import metrics
+from facemend.train.corrupt.camera import recolour, record, soften
+from facemend.train.corrupt.covers import Covered, hole_of
+from facemend.train.corrupt.warps import jitter, portraits, warp
+from facemend.train.dice import Dice, on_rows
+from facemend.train.losses import detection_losses
+from facemend.train.recipe import Augment
+from facemend.train.sources import Split
+from facemend.train.tasks.base import Examined, Scores, Task, note, signed
+
+FALSE_ALARM = 20 / PORTRAIT_SIZE**2  # the share of a clean face that may be marked
+
+
+class MaskBatch(NamedTuple):
+    images: Tensor
+    holes: Tensor
+    groups: list[tuple[str, ...]]
+
+
+def photographed(covered: Covered, dice: Dice, augment: Augment) -> tuple[Tensor, Tensor]:
+    """Images and holes once a camera has seen both face and cover, so that a crisp edge gives nothing away."""
+
+    def through_lens(both: Tensor) -> Tensor:
+        both = on_rows(both, dice.host.chance(0.6, len(both)), lambda x: soften(x, dice.uniform(0.5, 1.4, len(x)) ** 2))
+        both = torch.cat([record(recolour(both[:, :3], dice, 0.6 * augment.colour), dice), both[:, 3:]], 1)
+        # Aligning a photo resamples it, which moves the codec's grid.
+        moved = dice.host.chance(0.6, len(both))
+        return on_rows(both, moved, lambda x: warp(x, jitter(dice, len(x), 0.04, 3, 0.01), x.shape[-1]))
+
+    chosen = ~covered.bare & dice.host.chance(augment.camera, len(covered.bare))
+    both = on_rows(torch.cat([covered.images, covered.amount], 1), chosen, through_lens)
+    return both[:, :3], hole_of(both[:, 3:])
+
+
+def score_masks(scores: Scores, logits: Tensor, holes: Tensor, groups: list[tuple[str, ...]]) -> None:
+    """In percent. `quality` is the IoU, where a clean face scores 100 if it is left alone and else 0."""
+    for belief, hole, names in zip(logits.sigmoid().cpu().numpy(), holes.cpu().numpy(), groups, strict=True):
+        if hole.any():
+            tenths = int(10 * hole.mean())
+            names = (*names, f"{10 * tenths}-{10 * tenths + 10}%")
+            note(scores, "iou", quality := 100 * metrics.mask_iou(belief, hole), names)
+            note(scores, "mae", 100 * metrics.mask_mae(belief, hole), names[-1:])
+        else:
+            note(scores, "untouched", quality := 100 * ((belief > 0.5).mean() < FALSE_ALARM), names)
+        note(scores, "quality", quality)
+
+
+class MaskTask(Task[MaskBatch]):
+    goal = "quality"
+
+    def draw(self, split: Split, dice: Dice, count: int) -> MaskBatch:
+        images, points, _ = split.faces(dice, count)
+        images, points = portraits(images, points, dice, PORTRAIT_SIZE, self.recipe.augment.as_stored)
+        images, darker = self.relit(images, points, dice)
+        covered = self.wardrobes[split](images, points, dice, in_portrait=True)
+        groups = zip(covered.kinds, darker.tolist(), covered.bare.tolist(), strict=True)
+        names = [(kind, "darkened" * dark, "bare" * bare) for kind, dark, bare in groups]
+        return MaskBatch(*photographed(covered, dice, self.recipe.augment), list(names))
+
+    def forward(self, batch: MaskBatch, step: int) -> dict[str, Tensor]:
+        return detection_losses(self.run(self.networks["mask"], signed(batch.images)), batch.holes)
+
+    def examine(self, networks: nn.ModuleDict, batch: MaskBatch) -> Examined:
+        scores: Scores = defaultdict(list)
+        logits = self.run(networks["mask"], signed(batch.images))
+        score_masks(scores, logits, batch.holes, batch.groups)
+        return Examined(scores, [batch.images, batch.holes, logits.sigmoid()])
