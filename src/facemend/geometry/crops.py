@@ -52,16 +52,25 @@ def crop(
     return seen if fine == 1 else cv2.resize(seen, (size, size))
 
 
-def crop_mask(mask: Mask, window: Floats, size: int) -> Mask:
+def crop_mask(mask: Mask, window: Floats, size: int, border: int = cv2.BORDER_REFLECT) -> Mask:
     """The pixels of the crop that any part of the mask reaches, however thin it is."""
-    box = bounds(window, 1).within((mask.shape[1], mask.shape[0]))
+    box = bounds(window, 2).within((mask.shape[1], mask.shape[0]))
     if box.empty:
         return np.zeros((size, size), bool)
     part, step = mask[box.slices].astype(np.uint8) * 255, round(2 * float(half_side(window)) / size)
     if step > 1:
         part = cv2.dilate(part, np.ones((step | 1, step | 1), np.uint8))
-    matrix = _to_part(box, (box.width, box.height)) @ to_source(window, size)
-    return cv2.warpAffine(part, matrix[:2], (size, size), flags=cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP) > 0
+    matrix = _to_part(box, box.size_wh) @ to_source(window, size)
+    flags = cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP
+    return cv2.warpAffine(part, matrix[:2], (size, size), flags=flags, borderMode=border) > 0
+
+
+def crop_coordinates(window: Floats, box: Box) -> tuple[Floats, Floats]:
+    """x and y in the window, each [box.height, box.width], of the source's pixels in `box`."""
+    x = np.arange(box.left, box.right, dtype=np.float32)
+    y = np.arange(box.top, box.bottom, dtype=np.float32)[:, None]
+    across, down = inverse(window)[:2].astype(np.float32)
+    return across[0] * x + (across[1] * y + across[2]), down[0] * x + (down[1] * y + down[2])
 
 
 def uncrop(
@@ -72,5 +81,5 @@ def uncrop(
     if step < 0.7:  # a small face: average first, since warping only samples
         size = max(round(size * step), 2)
         patch = cv2.resize(patch, (size, size), interpolation=cv2.INTER_AREA)
-    matrix = _to_part(box, (box.width, box.height)) @ to_source(window, size)
-    return cv2.warpAffine(patch, matrix[:2], (box.width, box.height), flags=kernel, borderMode=border)
+    matrix = _to_part(box, box.size_wh) @ to_source(window, size)
+    return cv2.warpAffine(patch, matrix[:2], box.size_wh, flags=kernel, borderMode=border)

@@ -5,7 +5,7 @@ from typing import NamedTuple, Protocol
 import cv2
 import numpy as np
 
-from facemend.arrays import Floats, Rgb
+from facemend.arrays import Floats, Mask, Rgb
 
 
 class Box(NamedTuple):
@@ -25,6 +25,10 @@ class Box(NamedTuple):
         return self.bottom - self.top
 
     @property
+    def size_wh(self) -> tuple[int, int]:
+        return self.width, self.height
+
+    @property
     def empty(self) -> bool:
         return self.width <= 0 or self.height <= 0
 
@@ -38,9 +42,33 @@ class Box(NamedTuple):
         (left, top), (right, bottom) = np.floor(points.min(0) - margin), np.ceil(points.max(0) + margin) + 1
         return cls(int(left), int(top), int(right), int(bottom))
 
+    @classmethod
+    def of(cls, mask: Mask, origin: tuple[int, int] = (0, 0)) -> "Box":
+        """The smallest box that holds a mask whose top-left pixel is at `origin`; empty if the mask is."""
+        left, top, width, height = cv2.boundingRect(mask.view(np.uint8))
+        return cls(origin[0] + left, origin[1] + top, origin[0] + left + width, origin[1] + top + height)
+
+    def grown(self, margin: int) -> "Box":
+        return Box(self.left - margin, self.top - margin, self.right + margin, self.bottom + margin)
+
+    def inside(self, outer: "Box") -> "Box":
+        """This box in the coordinates of one that holds it."""
+        return Box(self.left - outer.left, self.top - outer.top, self.right - outer.left, self.bottom - outer.top)
+
     def within(self, size_wh: tuple[int, int]) -> "Box":
         """The part that lies in a picture of this size; it may be empty."""
         return Box(max(self.left, 0), max(self.top, 0), min(self.right, size_wh[0]), min(self.bottom, size_wh[1]))
+
+
+class Patch(NamedTuple):
+    """Part of a picture's mask."""
+
+    box: Box
+    mask: Mask
+
+    def trimmed(self) -> "Patch":
+        box = Box.of(self.mask, self.box[:2])
+        return Patch(box, self.mask[box.inside(self.box).slices])
 
 
 class Picture(Protocol):

@@ -1,4 +1,4 @@
-"""Runs an ONNX graph: OpenVINO on a CPU, where it is the fastest, and ONNX Runtime on CUDA."""
+"""Runs an ONNX graph: with OpenVINO on a CPU, where it is the fastest, and with ONNX Runtime on CUDA."""
 
 import os
 from collections.abc import Callable, Mapping
@@ -8,18 +8,34 @@ from typing import Any, Literal
 
 from numpy.typing import NDArray
 
-Run = Callable[[Mapping[str, NDArray[Any]]], list[NDArray[Any]]]
+Feed = Mapping[str, NDArray[Any]]
+Run = Callable[[Feed], list[NDArray[Any]]]
+"""Named inputs to outputs in order. Any number of threads may call it at once."""
+
+Device = Literal["cpu", "cuda"]
+Precision = Literal["auto", "f32"]
+
+
+def cores() -> int:
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
 
 @dataclass(frozen=True)
 class Runtime:
-    device: Literal["cpu", "cuda"] = "cpu"
-    precision: Literal["auto", "f32"] = "auto"
+    device: Device = "cpu"
+    precision: Precision = "auto"
+    callers: int = 1
+    """How many threads will call at once; they share the cores."""
+    threads: int | None = None
+    """The cores to use, if not all."""
 
 
-def open_graph(path: Path, runtime: Runtime, cache: bool = True) -> Run:
-    os.environ["OPENVINO_TELEMETRY_OPTOUT"] = "1"
-    import openvino
+def open_graph(path: Path, runtime: Runtime, cache_key: str | None = None) -> Run:
+    """`cache_key` names the graph's content, and lets its compiled form be kept for the next process."""
+    if runtime.device == "cuda":
+        from facemend.models.cuda import open_on_cuda
 
-    compiled = openvino.Core().compile_model(path, "CPU", {"INFERENCE_PRECISION_HINT": "f32"})
-    return lambda feed: list(compiled(dict(feed)).to_tuple())
+        return open_on_cuda(path)
+    from facemend.models.cpu import open_on_cpu
+
+    return open_on_cpu(path, runtime, cache_key)

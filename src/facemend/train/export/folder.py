@@ -62,7 +62,7 @@ def _write_checked(network: nn.Module, weights: Path, path: Path) -> float:
     trial = graph_of(name, config, batch=2)
     with torch.no_grad():
         expected = [output.numpy() for output in trial.call(network, *trial.example.values())]
-    run = open_graph(path, Runtime(precision="f32"), cache=False)
+    run = open_graph(path, Runtime(precision="f32"))
     found = run({key: value.numpy() for key, value in trial.example.items()})
     difference = np.max([np.abs(a - b).max() / max(np.abs(b).max(), 1) for a, b in zip(found, expected, strict=True)])
     if not difference <= TOLERANCE:

@@ -1,0 +1,77 @@
+"""What a job is, and how one task of it runs. Threads, a cluster and the page all go through `run_task`."""
+
+from collections.abc import Callable, Iterable, Set
+from dataclasses import asdict, dataclass
+from pathlib import Path
+from typing import Protocol
+
+from facemend import __version__
+from facemend.batch.staging import Receipt, Stage, files_in, staged
+from facemend.batch.tasks import Task
+from facemend.errors import InputError, OutputError
+from facemend.models.loader import Models
+
+Progress = Callable[[int, int | None], None]
+"""Told the frames done and the frames expected, after each frame of a video. It may raise to cancel."""
+
+
+def ignore_progress(done: int, total: int | None) -> None:
+    return
+
+
+@dataclass(frozen=True)
+class Tally:
+    """What a task found and did."""
+
+    faces: int
+    """In a video, the people tracked."""
+    repainted: float = 0
+    """The share of all pixels that were filled in."""
+    frames: int = 0
+    frames_changed: int = 0
+    notes: tuple[str, ...] = ()
+    resumed: bool = False
+    """An earlier run had already made these very outputs."""
+
+
+class Job(Protocol):
+    """A frozen dataclass, whose `repr` holds every setting that affects its outputs."""
+
+    def inputs(self, task: Task) -> list[Path]:
+        """Every file or folder that the task reads."""
+        ...
+
+    def outputs(self, task: Task) -> list[Path]: ...
+
+    def produce(self, task: Task, stage: Stage, models: Models, progress: Progress) -> Tally: ...
+
+
+def refuse_existing(outputs: Iterable[Path], ours: Set[Path] = frozenset()) -> None:
+    for output in outputs:
+        if output.exists() and not ours >= set(files_in(output)):
+            raise OutputError(f"{output}: already exists; --overwrite replaces it")
+
+
+def run_task(
+    job: Job, task: Task, models: Models, overwrite: bool = False, progress: Progress = ignore_progress
+) -> Tally:
+    receipt = None
+    if task.ledger:
+        settings = repr((__version__, job, models.fingerprint))
+        try:
+            receipt = Receipt(task.ledger, task.output, settings, job.inputs(task))
+        except OSError as error:
+            raise InputError(f"{error.filename}: can't be read: {error.strerror}") from error
+        if receipt.result and not overwrite:
+            return Tally(**receipt.result | {"notes": tuple(receipt.result["notes"]), "resumed": True})
+    ours = receipt.ours if receipt else set()
+    if not overwrite:
+        refuse_existing(job.outputs(task), ours)
+    with staged(task.output, receipt.stage if receipt else None) as stage:
+        tally = job.produce(task, stage, models, progress)
+        if not overwrite:  # again, for outputs that only the content could tell of
+            refuse_existing((output for _, output in stage.moves()), ours)
+        if receipt:
+            receipt.write(stage, asdict(tally))
+        stage.publish()
+    return tally

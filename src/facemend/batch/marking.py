@@ -1,0 +1,23 @@
+"""The `landmarks` job on one photo."""
+
+from facemend.batch.tasks import Source
+from facemend.errors import InputError
+from facemend.geometry.picture import ArrayPicture
+from facemend.media.photos import open_photo
+from facemend.media.tables import Record
+from facemend.models.loader import Models
+from facemend.photo.mend import faces_in
+from facemend.photo.options import Options
+
+
+def mark(source: Source, options: Options, models: Models) -> list[Record] | InputError:
+    """One record for each image of the file, the second as NAME#2. A bad file gives its error and stops no other."""
+    try:
+        pages = open_photo(source.path).pages
+    except InputError as error:
+        return error
+    try:
+        found = [faces_in(ArrayPicture(pixels), options, models)[0] for pixels in pages]
+    except InputError as error:
+        return InputError(f"{source.path}: {error}")
+    return [Record(f"{source.name}#{page}" if page > 1 else source.name, faces) for page, faces in enumerate(found, 1)]

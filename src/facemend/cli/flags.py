@@ -1,0 +1,53 @@
+"""The options that several commands share."""
+
+from pathlib import Path
+from typing import Annotated, Literal
+
+import typer
+
+from facemend.errors import InputError
+from facemend.photo.options import Options, Region
+
+Inputs = Annotated[list[Path], typer.Argument(metavar="IN...", help="Files or folder trees.", show_default=False)]
+Overwrite = Annotated[bool, typer.Option("--overwrite", help="Replace outputs that exist. Inputs are never replaced.")]
+Sensitivity = Annotated[
+    float, typer.Option(metavar="0..1", help="How eagerly faces and covers are found: 0 only the blatant, 1 any hint.")
+]
+MinFace = Annotated[float | None, typer.Option(metavar="PX", help="Width of the smallest face to look for.")]
+Faces = Annotated[
+    list[str] | None, typer.Option("--face", metavar="X,Y,W,H", help="A face that was missed; repeatable.")
+]
+Only = Annotated[str | None, typer.Option(metavar="largest|IDS", help="Only the largest face, or these ids, as 0,2.")]
+Aligned = Annotated[
+    bool, typer.Option("--aligned", help="The input is a CelebA-HQ crop: search all of it, add no margin.")
+]
+ModelFolder = Annotated[Path | None, typer.Option("--models", metavar="DIR", help="Your own weights, from `export`.")]
+Device = Annotated[Literal["cpu", "cuda"], typer.Option(help="Where the networks run.")]
+Precision = Annotated[Literal["auto", "f32"], typer.Option(help="auto uses faster arithmetic where the CPU has it.")]
+Jobs = Annotated[int | None, typer.Option(min=1, metavar="N", help="Files at once. By default, one a core, up to 8.")]
+Report = Annotated[Path | None, typer.Option(metavar="CSV", help="A row a file. An output folder gets one unasked.")]
+Ray = Annotated[
+    str | None,
+    typer.Option(metavar="ADDRESS", help="Run on a Ray cluster that shares these folders: auto, or HOST:PORT."),
+]
+
+
+def _region(text: str) -> Region:
+    try:
+        left, top, width, height = map(float, text.split(","))
+    except ValueError:
+        raise InputError(f"--face takes X,Y,W,H in pixels, not {text!r}") from None
+    return left, top, width, height
+
+
+def _only(text: str | None) -> Literal["largest"] | tuple[int, ...] | None:
+    try:
+        return None if text is None else "largest" if text == "largest" else tuple(map(int, text.split(",")))
+    except ValueError:
+        raise InputError(f"--only takes 'largest' or ids such as 0,2, not {text!r}") from None
+
+
+def options(
+    sensitivity: float, min_face: float | None, faces: list[str] | None, only: str | None, aligned: bool = False
+) -> Options:
+    return Options(sensitivity, min_face, tuple(map(_region, faces or ())), _only(only), aligned)

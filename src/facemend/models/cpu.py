@@ -1,0 +1,77 @@
+"""OpenVINO on the CPU."""
+
+import hashlib
+import os
+import threading
+from contextlib import suppress
+from functools import cache
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import platformdirs
+from numpy.typing import NDArray
+
+from facemend.errors import ModelError, OutputError
+from facemend.media.atomic import write_whole
+from facemend.models.engine import Feed, Run, Runtime, cores
+
+os.environ["OPENVINO_TELEMETRY_OPTOUT"] = "1"  # it would report home while being imported
+import openvino
+
+
+@cache
+def _core() -> Any:
+    return openvino.Core()
+
+
+def capabilities() -> list[str]:
+    return _core().get_property("CPU", "OPTIMIZATION_CAPABILITIES")
+
+
+def open_on_cpu(path: Path, runtime: Runtime, cache_key: str | None) -> Run:
+    threads = runtime.threads or cores()
+    settings = {
+        # Named outright: on Arm the default is f16, whose range these networks were not checked for.
+        "INFERENCE_PRECISION_HINT": "bf16" if runtime.precision != "f32" and "BF16" in capabilities() else "f32",
+        "INFERENCE_NUM_THREADS": threads,
+        "NUM_STREAMS": min(runtime.callers, threads),
+        "ENABLE_CPU_PINNING": False,  # decoders and encoders share the cores
+    }
+    try:
+        compiled = (
+            _compile_once(path, settings, cache_key) if cache_key else _core().compile_model(path, "CPU", settings)
+        )
+    except RuntimeError as error:
+        raise ModelError(f"{path}: can't be loaded: {' '.join(str(error).split())[-200:]}") from error
+    own = threading.local()
+
+    def run(feed: Feed) -> list[NDArray[Any]]:
+        if not hasattr(own, "request"):
+            own.request = compiled.create_infer_request()
+        # The low-level calls: the convenient `infer` spends a tenth of a small network's time sorting its arguments.
+        arrays = {name: np.require(value, requirements="CW") for name, value in feed.items()}
+        for name, array in arrays.items():
+            own.request.set_tensor(name, openvino.Tensor(array, shared_memory=True))
+        return list(own.request.infer().to_tuple())
+
+    return run
+
+
+def _compile_once(path: Path, settings: dict[str, Any], cache_key: str) -> Any:
+    """Compiling takes three times as long as loading the result, so the result is kept in the user's cache folder."""
+    machine = (openvino.get_version(), _core().get_property("CPU", "FULL_DEVICE_NAME"), capabilities())
+    kind = f"{path.stem}-{settings['INFERENCE_PRECISION_HINT']}"
+    folder = platformdirs.user_cache_path("facemend", appauthor=False)
+    kept = folder / f"{kind}-{hashlib.sha256(repr((cache_key, machine)).encode()).hexdigest()[:16]}.blob"
+    with suppress(OSError, ValueError, RuntimeError):
+        blob = openvino.Tensor(np.memmap(kept, np.uint8, "c"), shared_memory=True)
+        compiled = _core().import_model(blob, "CPU", settings)
+        compiled.blob = blob  # the model reads its weights from this memory but doesn't keep it alive
+        return compiled
+    compiled = _core().compile_model(path, "CPU", settings)
+    with suppress(OSError, OutputError):  # a read-only home only costs the time
+        for stale in folder.glob(f"{kind}-*.blob"):
+            stale.unlink()
+        write_whole(kept, compiled.export_model().getvalue())
+    return compiled

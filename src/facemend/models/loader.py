@@ -1,0 +1,91 @@
+"""The set of networks that a job runs with. Each is loaded on first use, once."""
+
+import os
+import threading
+from dataclasses import replace
+from functools import cache, cached_property
+from pathlib import Path
+
+from facemend.errors import InputError
+from facemend.models.engine import Device, Precision, Run, Runtime, open_graph
+from facemend.models.manifest import SHIPPED, Manifest
+from facemend.models.networks import Deblurrer, Detector, Inpainter, Landmarker, MaskDetector, StructurePredictor
+
+BRIEF = {"landmarks", "structure"}  # over before a second thread could be woken
+
+
+class Models:
+    """The shipped networks, or those in a `folder` made by `facemend export`. Threads may share one instance.
+
+    `precision="auto"` uses the fastest arithmetic that the CPU has and the scores allow. `callers` is how many threads
+    will use the models at once, and `threads` how many cores they share (all, by default).
+    """
+
+    def __init__(
+        self,
+        folder: str | os.PathLike[str] | None = None,
+        *,
+        device: Device = "cpu",
+        precision: Precision = "auto",
+        callers: int = 1,
+        threads: int | None = None,
+    ) -> None:
+        if device not in ("cpu", "cuda") or precision not in ("auto", "f32"):
+            raise InputError(f"the device is cpu or cuda and the precision auto or f32, not {device} and {precision}")
+        self.manifest = Manifest.read(SHIPPED if folder is None else Path(folder))
+        self.runtime = Runtime(device, precision, callers, threads)
+        self._graphs: dict[str, Run] = {}
+        self._locks = {name: threading.Lock() for name in self.manifest.entries}
+
+    @cached_property
+    def fingerprint(self) -> str:
+        """Equal for two sets of models that give the same results."""
+        files = [entry.files for entry in self.manifest.entries.values()]
+        return repr((files, self.runtime.device, self.runtime.precision))
+
+    @property
+    def point_count(self) -> int:
+        return self.manifest.entry("landmarks").config["points"]
+
+    def graph(self, name: str) -> Run:
+        entry = self.manifest.entry(name)
+        with self._locks[name]:
+            if name not in self._graphs:
+                self.manifest.verified_files(name)
+                runtime = self.runtime
+                if name in BRIEF:
+                    runtime = replace(runtime, threads=min(runtime.callers, runtime.threads or runtime.callers))
+                key = repr(entry.files) if self.manifest.folder == SHIPPED else None
+                self._graphs[name] = open_graph(self.manifest.folder / f"{name}.onnx", runtime, key)
+            return self._graphs[name]
+
+    @cached_property
+    def detector(self) -> Detector:
+        return Detector(self.graph("detector"))
+
+    @cached_property
+    def landmarker(self) -> Landmarker:
+        return Landmarker(self.graph("landmarks"), self.manifest.entry("landmarks").config["size"])
+
+    @cached_property
+    def mask_detector(self) -> MaskDetector:
+        return MaskDetector(self.graph("mask"))
+
+    @cached_property
+    def inpainter(self) -> Inpainter:
+        return Inpainter(self.graph("inpaint"))
+
+    @cached_property
+    def structure_predictor(self) -> StructurePredictor:
+        return StructurePredictor(self.graph("structure"))
+
+    @cached_property
+    def deblurrer(self) -> Deblurrer:
+        config = self.manifest.entry("deblur").config
+        side = config["size"] >> len(config["widths"])
+        return Deblurrer(self.graph("deblur"), config["size"], (1, config["widths"][-1], side, side))
+
+
+@cache
+def shipped_models() -> Models:
+    return Models()

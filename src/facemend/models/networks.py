@@ -1,0 +1,110 @@
+"""One typed wrapper a network. Pictures are uint8 RGB, channels last; points are in crop coordinates."""
+
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+
+from facemend.arrays import Floats, Mask, Rgb
+from facemend.models.engine import Run
+
+
+def sigmoid(logit: Floats) -> Floats:
+    return 0.5 + 0.5 * np.tanh(logit / 2)
+
+
+class Detections(NamedTuple):
+    centres: Floats
+    """[N, 2] in pixels."""
+    sides: Floats
+    """[N]: the side of the square around a face's landmarks."""
+    scores: Floats
+
+
+@dataclass(frozen=True)
+class Detector:
+    run: Run
+
+    def __call__(self, image: Rgb, at_least: float) -> Detections:
+        """Every cell that scores `at_least`; one face lights several."""
+        height, width = image.shape[:2]
+        padded = np.zeros((1, height + -height % 32, width + -width % 32, 3), np.uint8)
+        padded[0, :height, :width] = image
+        cells = self.run({"image": padded})[0][0]
+        rows, columns = np.nonzero(cells[0] > np.log(at_least / (1 - at_least)))
+        logit, right, down, log_side = cells[:, rows, columns].astype(np.float64)
+        sides = 64 * np.exp(log_side)
+        centres = np.column_stack([columns * 8 + right * sides, rows * 8 + down * sides]) + 3.5
+        return Detections(centres, sides, sigmoid(logit))
+
+
+class Marks(NamedTuple):
+    points: Floats
+    """[N, P, 2]"""
+    errors: Floats
+    """[N, P]: the expected distance to the true point."""
+    covered: Floats
+    """[N, P]: the chance that the point is hidden."""
+    face: Floats
+    """[N]: the chance that the crop shows a face."""
+
+
+@dataclass(frozen=True)
+class Landmarker:
+    run: Run
+    size: int
+
+    def __call__(self, crops: Rgb) -> Marks:
+        """`crops` is [N, size, size, 3], each a face in its upright window."""
+        points, log_error, covered, face = self.run({"image": crops})
+        return Marks(points.astype(np.float64), np.exp(log_error), sigmoid(covered), sigmoid(face))
+
+
+@dataclass(frozen=True)
+class MaskDetector:
+    run: Run
+
+    def __call__(self, portrait: Rgb) -> Floats:
+        """The chance that each pixel of a 256 px portrait is covered."""
+        return sigmoid(self.run({"image": portrait[None]})[0][0])
+
+
+@dataclass(frozen=True)
+class Inpainter:
+    run: Run
+
+    def __call__(self, image: Rgb, hole: Mask, edges: Floats) -> Floats:
+        """The image with its hole filled, in float levels. 8 divides its sides; `edges` is half its size."""
+        filled = self.run({"image": image[None], "hole": hole[None].astype(np.uint8), "edges": edges[None]})[0][0]
+        return np.where(hole[..., None], np.clip(filled * 127.5 + 127.5, 0, 255), image)
+
+
+@dataclass(frozen=True)
+class StructurePredictor:
+    run: Run
+
+    def __call__(self, older: Floats, newer: Floats) -> Floats:
+        """The next edge map, from the last two."""
+        return self.run({"older": older[None], "newer": newer[None]})[0][0]
+
+
+@dataclass(frozen=True)
+class Deblurrer:
+    run: Run
+    size: int
+    state_shape: tuple[int, ...]
+
+    def __call__(self, frames: list[Rgb], edges: Floats, motion: Floats, state: Floats | None) -> tuple[Floats, Floats]:
+        """What to add, in levels, to the last of three crops, and the state for the next call.
+
+        `motion` [size, size, 2] is how far each pixel moves in a frame, in crop coordinates.
+        """
+        feed = {
+            "frames": np.concatenate(frames, 2)[None],
+            "edges": edges[None],
+            "motion": (2 * motion[None]).astype(np.float32),
+            "state": np.zeros(self.state_shape, np.float32) if state is None else state,
+            "carry": np.array([state is not None], np.float32),
+        }
+        change, state = self.run(feed)
+        return change[0] * 127.5, state

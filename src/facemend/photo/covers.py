@@ -1,0 +1,135 @@
+"""From the mask detector's belief to the pixels worth repainting."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import cv2
+import numpy as np
+
+from facemend.arrays import Floats, Mask, Points
+from facemend.geometry.crops import crop, to_source, uncrop
+from facemend.geometry.face import Face
+from facemend.geometry.picture import Box, Patch, Picture
+from facemend.geometry.schemes import scheme_of
+from facemend.geometry.windows import PORTRAIT_SIZE, into, move, pixel_window, portrait
+from facemend.models.loader import Models
+
+SIZE = PORTRAIT_SIZE
+_ROWS, _COLUMNS = np.mgrid[:SIZE, :SIZE]
+_PIXELS = np.dstack([_COLUMNS, _ROWS]).astype(np.float32)
+WIDER = np.diag([2.0, 2.0, 1.0])
+FOLLOWED_WIDENINGS = 2
+
+
+@dataclass(frozen=True)
+class Thresholds:
+    """A cover is a blob that is `likely` throughout and `sure` in at least `sure_pixels` on the face."""
+
+    likely: float
+    sure: float
+    sure_pixels: int
+
+    @classmethod
+    def at(cls, sensitivity: float) -> "Thresholds":
+        likely, sure, pixels = (np.interp(sensitivity, (0, 0.5, 1), stops) for stops in _STOPS)
+        return cls(float(likely), float(sure), int(pixels))
+
+
+_STOPS = ((0.6, 0.2, 0.05), (0.995, 0.95, 0.5), (200, 30, 5))
+
+
+def face_area(points: Points, margin: int = 3) -> Mask:
+    """The face and its forehead, given the points in a portrait's pixels."""
+    points = points[list(scheme_of(len(points)).as_68)]
+    forehead = points[17:27] + 0.3 * (points[27] - points[8])
+    hull = cv2.convexHull(np.vstack([points, forehead]).round().astype(np.int32))
+    area = cv2.fillConvexPoly(np.zeros((SIZE, SIZE), np.uint8), hull, 1)
+    return cv2.polylines(area, [hull], True, 1, 2 * margin + 1) > 0
+
+
+def in_portrait(window: Floats, points: Points) -> Points:
+    return move(pixel_window(SIZE), into(window, points))
+
+
+def shown(window: Floats, size_wh: tuple[int, int]) -> Mask:
+    """The pixels of a portrait that lie in the picture."""
+    return cv2.inRange(cv2.transform(_PIXELS, to_source(window, SIZE)[:2]), (-1, -1), size_wh) > 0
+
+
+def blobs_touching(likely: Mask, seeds: Mask, at_least: int) -> Mask:
+    count, labels = cv2.connectedComponents(likely.astype(np.uint8))
+    keep = np.bincount(labels[seeds & likely], minlength=count) >= at_least
+    return keep[labels]
+
+
+def select(belief: Floats, area: Mask, thresholds: Thresholds) -> Mask:
+    """The blobs that surely lie on the face, with the lesser specks around them."""
+    likely, sure = belief > thresholds.likely, (belief > thresholds.sure) & area
+    cover = blobs_touching(likely, sure, thresholds.sure_pixels)
+    if not cover.any():
+        return cover
+    # Once a face is known to be covered, the dot of an i or the end of a stroke needs less proof.
+    beside = cv2.dilate(cover.astype(np.uint8), np.ones((25, 25), np.uint8)) > 0
+    return cover | blobs_touching(likely, sure | (beside & (belief > (thresholds.likely + thresholds.sure) / 2)), 1)
+
+
+def with_margin(cover: Mask) -> Mask:
+    """Ink bleeds a pixel past a stroke. A solid thing, like a face mask, also has a rim and a shadow."""
+    blobs = cover.astype(np.uint8)
+    solid = cv2.distanceTransform(
+        1 - (cv2.distanceTransform(blobs, cv2.DIST_L2, 3) > 22).astype(np.uint8), cv2.DIST_L2, 3
+    )
+    return (cv2.dilate(blobs, np.ones((3, 3), np.uint8)) > 0) | (solid < 22 + 4)
+
+
+def belief_in(picture: Picture, window: Floats, models: Models, others: Sequence[Face]) -> Floats:
+    """The detector's belief, less what lies outside the picture or on other faces: it would call them covers."""
+    belief = models.mask_detector(crop(picture, window, SIZE, cv2.BORDER_REFLECT)) * shown(window, picture.size_wh)
+    for other in others:
+        if np.abs(points := in_portrait(window, other.points) - SIZE / 2).max(1).min() < SIZE / 2:
+            belief[face_area(points + SIZE / 2, 8)] = 0
+    return belief
+
+
+def to_patch(cover: Mask, window: Floats, size_wh: tuple[int, int]) -> Patch:
+    left, top, right, bottom = Box.of(cover)
+    corners = np.array([(x, y) for x in (left - 1, right) for y in (top - 1, bottom)], float)
+    box = Box.around(move(to_source(window, SIZE), corners)).within(size_wh)
+    if box.empty:
+        return Patch(Box(0, 0, 0, 0), np.zeros((0, 0), bool))
+    return Patch(box, uncrop(cover.astype(np.uint8) * 255, window, box, cv2.INTER_LINEAR) > 100)
+
+
+def follow(
+    picture: Picture, window: Floats, cover: Mask, models: Models, others: Sequence[Face], thresholds: Thresholds
+) -> list[Patch]:
+    """The rest of a cover that runs out of its window, found through wider and wider ones."""
+    patches = []
+    inner = slice(SIZE // 4, 3 * SIZE // 4)
+    for _ in range(FOLLOWED_WIDENINGS):
+        if not (cover[[0, -1]].any() or cover[:, [0, -1]].any()):
+            break
+        window, known = window @ WIDER, np.zeros((SIZE, SIZE), bool)
+        known[inner, inner] = cover[::2, ::2] | cover[1::2, 1::2]
+        belief = belief_in(picture, window, models, others)
+        likely = belief > 0.5
+        likely[inner, inner] = known[inner, inner]
+        cover = blobs_touching(likely, known, 1)
+        beyond = cv2.dilate(cover.astype(np.uint8), np.ones((3, 3), np.uint8)) > 0
+        beyond[SIZE // 4 + 2 : -SIZE // 4 - 2, SIZE // 4 + 2 : -SIZE // 4 - 2] = False
+        if beyond.any():
+            patches.append(to_patch(beyond, window, picture.size_wh))
+    return patches
+
+
+def find_cover(picture: Picture, face: Face, others: Sequence[Face], models: Models, sensitivity: float) -> list[Patch]:
+    """What covers this face, if anything."""
+    window, thresholds = portrait(face.points), Thresholds.at(sensitivity)
+    belief = belief_in(picture, window, models, others)
+    cover = select(belief, face_area(in_portrait(window, face.points)), thresholds)
+    if not cover.any():
+        return []
+    return [
+        to_patch(with_margin(cover), window, picture.size_wh),
+        *follow(picture, window, cover, models, others, thresholds),
+    ]

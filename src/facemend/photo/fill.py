@@ -1,0 +1,50 @@
+"""TDRefine's step: from a portrait with a hole to the filled portrait."""
+
+import cv2
+import numpy as np
+
+from facemend.arrays import Floats, Mask, Points, Rgb
+from facemend.geometry.edges import edge_map
+from facemend.geometry.face import Face
+from facemend.geometry.picture import ArrayPicture
+from facemend.geometry.windows import PORTRAIT_SIZE, into, pixel_window
+from facemend.models.loader import Models
+from facemend.photo.locate import look, polish
+
+SIZE = PORTRAIT_SIZE
+CONTEXT = 12  # pixels beyond the hole, plus its depth; more gains under 0.3 dB
+
+
+def masked_face(portrait: Rgb, hole: Mask, window: Floats, models: Models) -> Face:
+    """The landmarks of the face with its hole painted white (equation 3), from a rough upright `window`."""
+    masked = ArrayPicture(cv2.max(portrait, cv2.cvtColor(hole.astype(np.uint8) * 255, cv2.COLOR_GRAY2RGB)))
+    return polish(masked, look(masked, [window], models)[0], models)
+
+
+def edges_of(points: Points | None) -> Floats:
+    """The edge map of points in a portrait's pixels; blank where there is no face to follow."""
+    if points is None:
+        return np.zeros((SIZE // 2, SIZE // 2), np.float32)
+    return edge_map(into(pixel_window(SIZE), points), SIZE // 2)
+
+
+def _span(start: int, length: int, context: int) -> slice:
+    """A range with its context, in steps of 16 so that the engine meets few shapes."""
+    return slice(max(start - context, 0) // 16 * 16, min(-(-(start + length + context) // 16) * 16, SIZE))
+
+
+def fill(portrait: Rgb, hole: Mask, edges: Floats, models: Models, wanted: Mask | None = None) -> Floats:
+    """The portrait in float levels with the `wanted` part of its hole, by default all, filled.
+
+    The network runs only on the hole and its context: a thin stroke needs little, a deep hole the whole face.
+    """
+    target = (hole if wanted is None else wanted).astype(np.uint8)
+    left, top, width, height = cv2.boundingRect(target)
+    filled = portrait.astype(np.float32)
+    if width:
+        depth = min(float(cv2.distanceTransform(target, cv2.DIST_L1, 3).max()), SIZE)
+        context = int(CONTEXT + depth)
+        rows, columns = _span(top, height, context), _span(left, width, context)
+        halved = edges[rows.start // 2 : rows.stop // 2, columns.start // 2 : columns.stop // 2]
+        filled[rows, columns] = models.inpainter(portrait[rows, columns], hole[rows, columns], halved)
+    return filled

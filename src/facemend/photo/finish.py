@@ -1,0 +1,61 @@
+"""Makes a fill belong to its photo: the photo's tint, and its grain."""
+
+import cv2
+import numpy as np
+
+from facemend.arrays import Floats, Mask, Rgb
+
+LUMA = np.array([0.299, 0.587, 0.114], np.float32)
+MONOCHROME_SPREAD = 2.5  # levels by which a grey or toned print's colours stray from one curve
+SAMPLES = 4000
+
+
+def _some(values: Floats) -> Floats:
+    return values[:: max(len(values) // SAMPLES, 1)]
+
+
+def match_tint(fill: Floats, seen: Rgb, known: Mask) -> Floats:
+    """In a grey or sepia photo, colour is a function of brightness; hold the fill to that same function."""
+    samples = _some(seen[::2, ::2][known[::2, ::2]]).astype(np.float32)
+    if len(samples) < 100:
+        return fill
+    brightness = samples @ LUMA
+    powers = np.vander(brightness / 255, 4)
+    curve = np.linalg.lstsq(powers, samples - brightness[:, None], rcond=1e-4)[0]
+    if np.quantile(np.abs(samples - brightness[:, None] - powers @ curve).max(1), 0.98) > MONOCHROME_SPREAD:
+        return fill
+    level = fill @ LUMA
+    tint = np.vander(np.clip(level, brightness.min(), brightness.max()).ravel() / 255, 4) @ curve
+    return level[..., None] + tint.reshape(fill.shape).astype(np.float32)
+
+
+def _bands(plane: Floats, count: int) -> list[Floats]:
+    """The finest `count` octaves, each at its own size."""
+    bands = []
+    for _ in range(count):
+        coarser = cv2.pyrDown(plane)
+        bands.append(plane - cv2.pyrUp(coarser, dstsize=plane.shape[::-1]))
+        plane = coarser
+    return bands
+
+
+def _strength(band: Floats, where: Mask) -> float:
+    """A deviation taken from the calmer half of the pixels, so that lashes and wrinkles don't pass for grain."""
+    values = _some(band[where])
+    return float(np.quantile(np.abs(values), 0.4)) / 0.524 if len(values) > 30 else 0.0
+
+
+def missing_grain(photo: Rgb, fill: Floats, hole: Mask, known: Mask, octaves: int, seed: int) -> Floats:
+    """Noise [height, width] that gives the fill, octave by octave, the texture that the pixels around it have."""
+    reach = 2 * (4 << octaves) + 1
+    ring = known & (cv2.dilate(hole.astype(np.uint8), np.ones((reach, reach), np.uint8)) > 0)
+    pairs = zip(_bands(photo.astype(np.float32) @ LUMA, octaves), _bands(fill @ LUMA, octaves), strict=True)
+    random, grain = np.random.default_rng(seed), None
+    for octave, (theirs, ours) in reversed(list(enumerate(pairs))):
+        every = slice(None, None, 1 << octave)
+        lack = max(_strength(theirs, ring[every, every]) ** 2 - _strength(ours, hole[every, every]) ** 2, 0) ** 0.5
+        (noise,) = _bands(random.standard_normal(ours.shape, np.float32), 1)
+        noise *= lack / max(float(noise.std()), 1e-6)
+        grain = noise if grain is None else noise + cv2.pyrUp(grain, dstsize=ours.shape[::-1])
+    assert grain is not None
+    return grain
