@@ -39,7 +39,7 @@ def _between(first: Rgb, second: Rgb, flow: cv2.DISOpticalFlow) -> Floats:
         motion = flow.calc(start, end, None)  # type: ignore[call-overload]
         for step in range(SUBFRAMES // 2):
             moment = (step + 0.5) / (SUBFRAMES // 2)
-            moved = cv2.remap(frame, grid - moment * motion, None, cv2.INTER_LINEAR, None, cv2.BORDER_REPLICATE)  # type: ignore[call-overload]
+            moved = cv2.remap(frame, grid - moment * motion, None, cv2.INTER_LINEAR, None, cv2.BORDER_REPLICATE)
             total += np.float32(1 - moment) * moved
     return total
 

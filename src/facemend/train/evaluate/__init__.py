@@ -1,0 +1,1 @@
+"""The papers' experiments, run through the library as users call it."""
