@@ -41,3 +41,31 @@ def train(
         from facemend.train import loop
 
         loop.train(chosen, data, output or Path("runs", Path(recipe).stem), typer.echo)
+
+
+def ablate(
+    table: Annotated[
+        str, typer.Argument(help="ft-tdr-table-5, ft-tdr-table-6, fab-table-4, fab-figure-8 or fab-figure-9.")
+    ],
+    data: Data = Path("data"),
+    output: Annotated[Path, typer.Option("--output", "-o", metavar="DIR")] = Path("runs/ablations"),
+    overrides: Overrides = None,
+) -> None:
+    """Train the variants behind one of the papers' ablation tables, and score them on held-out examples."""
+    from facemend.train import ablation
+
+    typer.echo(ablation.ablate(table, data, output, overrides or (), typer.echo))
+
+
+def relabel(
+    pack: Path,
+    models: Annotated[Path, typer.Option(metavar="DIR", help="The run or folder of models that is the teacher.")],
+    output: Annotated[Path, typer.Option("--output", "-o", metavar="PACK")],
+) -> None:
+    """Copy a pack, with its points read again by a teacher network."""
+    from facemend.train import relabel as teacher
+
+    changed, kept = teacher.relabel(pack, models, output)
+    typer.echo(
+        f"{output}: {changed:,} faces model-labelled; {kept:,} kept their points, where the teacher lost the face"
+    )

@@ -51,8 +51,8 @@ def _launch(recipe: Recipe) -> Fabric:
     if recipe.device == "cuda" and not torch.cuda.is_available():
         raise ModelError("the recipe asks for CUDA, and PyTorch finds no such device")
     accelerator = "cuda" if recipe.device != "cpu" and torch.cuda.is_available() else "cpu"
-    local = int(os.environ.get("LOCAL_WORLD_SIZE", 1))
-    world = int(os.environ.get("WORLD_SIZE", 1)) if "LOCAL_WORLD_SIZE" in os.environ else 1
+    local = int(os.environ.get("LOCAL_WORLD_SIZE", "1"))
+    world = int(os.environ.get("WORLD_SIZE", "1")) if "LOCAL_WORLD_SIZE" in os.environ else 1
     # Statistics stay with their process, and the first one's are kept: sharing them at each step only costs time.
     strategy = DDPStrategy(find_unused_parameters=True, broadcast_buffers=False) if world > 1 else "auto"
     fabric = Fabric(accelerator=accelerator, devices=local, num_nodes=world // local, strategy=strategy)
@@ -88,7 +88,8 @@ class Run:
 
     def _build(self) -> Task[Any]:
         recipe, kind = self.recipe, TASKS[self.recipe.task]
-        if strays := recipe.networks.keys() - set(kind.needs(recipe)) - {"critic", "landmarks", "mask"}:
+        switched_off = {"critic", "mask"} if recipe.task == "inpaint" else set()
+        if strays := recipe.networks.keys() - set(kind.needs(recipe)) - switched_off:
             raise InputError(f"networks.{min(strays)}: the {recipe.task} task has only {', '.join(kind.needs(recipe))}")
         torch.manual_seed(recipe.seed)
         prepared = {name: prepare(name, recipe) for name in kind.needs(recipe)}
@@ -180,7 +181,7 @@ class Run:
         by_steps = self.state.step / self.recipe.steps if self.recipe.steps else 0
         return min(max(by_steps, self.state.seconds / 60 / self.recipe.minutes if self.recipe.minutes else 0), 1)
 
-    def _step(self, model: Callable[..., dict[str, Tensor]]) -> dict[str, Tensor]:
+    def step(self, model: Callable[..., dict[str, Tensor]]) -> dict[str, Tensor]:
         state, began = self.state, time.monotonic()
         losses = model(self.batch(state.step), state.step)
         self.fabric.backward(torch.stack(list(losses.values())).sum())
@@ -209,7 +210,7 @@ class Run:
                 curves.add("held-out", {k: v for k, v in state.scorings[0].items() if k not in ("step", "seconds")}, 0)
             while not state.finished:
                 before = self._progress()
-                losses = self._step(model)
+                losses = self.step(model)
                 state.finished = self._progress() >= 1
                 scoring = int(self._progress() * times + 1e-9) > int(before * times + 1e-9)
                 saving = time.monotonic() - saved >= self.recipe.checkpoint_seconds

@@ -34,7 +34,7 @@ def prepare(name: str, recipe: Recipe) -> tuple[nn.Module, Start]:
         borrowed = start == "imagenet" and pretrained.load_trunk(network)
         origin = Start(f"ImageNet weights ({pretrained.RESNET})" if borrowed else "nothing", None)
     else:
-        network, provenance = _stored(name, base_of(recipe) if start == "base" else Path(start))
+        network, provenance = stored(name, base_of(recipe) if start == "base" else Path(start))
         if wishes.settings:
             state, network = network.state_dict(), build(name, **config_of(network) | wishes.settings)
             try:
@@ -52,7 +52,7 @@ def prepare(name: str, recipe: Recipe) -> tuple[nn.Module, Start]:
     return network, origin
 
 
-def _stored(name: str, path: Path) -> tuple[nn.Module, Provenance]:
+def stored(name: str, path: Path) -> tuple[nn.Module, Provenance]:
     if path.suffix != ".safetensors":
         Manifest.read(path).verified_files(name)
         path /= f"{name}.safetensors"

@@ -12,7 +12,7 @@ Seed = Annotated[int, Field(ge=0)]
 Side = Annotated[int, Field(ge=32, le=2048, multiple_of=32)]
 NetworkName = Literal["detector", "landmarks", "mask", "inpaint", "critic", "structure", "deblur"]
 CoverKind = Literal[
-    "blocks", "centre", "strokes", "ragged", "blobs", "scribbles", "text", "markers", "cracks",
+    "squares", "centre", "blocks", "strokes", "ragged", "blobs", "scribbles", "text", "markers", "cracks",
     "stickers", "face_masks", "hands",
 ]  # fmt: skip
 WornKind = Literal["glasses", "jewellery", "makeup", "headscarves", "beards", "hair"]
@@ -55,6 +55,8 @@ class Validation(Section):
     seed: Seed = 0
     goal: str | None = None
     """The score that picks the weights to keep, if not the task's own."""
+    kinds: dict[CoverKind, PositiveFloat] = {}
+    """If given, every held-out face gets one cover of these kinds."""
 
 
 class Covers(Section):
@@ -63,7 +65,7 @@ class Covers(Section):
     """Of the covered faces, those with two covers."""
     bare: Share = 0.3
     """Faces composed as in FT-TDR's equation 1: hard edges, and no shadow or camera afterwards."""
-    kinds: dict[CoverKind, NonNegativeFloat] = {"blocks": 1, "strokes": 1}
+    kinds: dict[CoverKind, NonNegativeFloat] = {"squares": 1, "strokes": 1}
     worn_share: Share = 0
     """Faces given something that is not a cover, and must stay."""
     worn: dict[WornKind, NonNegativeFloat] = {}
@@ -117,6 +119,8 @@ class Inpaint(Section):
     adversarial: NonNegativeFloat = 0.01
     perceptual: NonNegativeFloat = 0.1
     style: NonNegativeFloat = 250
+    style_of_hole: bool = True
+    """Equation 15 blacks out all but the hole first, which costs two more passes of the backbone."""
     variation: NonNegativeFloat = 0.1
     detection: NonNegativeFloat = 1
     backbone: Literal["vgg19", "vgg16", "untrained"] = "vgg19"

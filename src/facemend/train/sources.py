@@ -4,7 +4,7 @@ import hashlib
 import re
 from collections.abc import Callable, Hashable, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from functools import partial
+from functools import lru_cache, partial
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -46,7 +46,7 @@ class Store:
 
 def as_floats(pixels: Sequence[Tensor]) -> Tensor:
     """Bytes with the channels last -> a batch in [0, 1] with the channels first."""
-    return torch.stack(list(pixels)).movedim(-1, -3).contiguous() / 255
+    return torch.stack(list(pixels)).movedim(-1, -3).to(torch.float32, memory_format=torch.contiguous_format).div_(255)
 
 
 def squared(pixels: Rgb, side: int) -> Rgb:
@@ -70,6 +70,11 @@ class Item(NamedTuple):
     def rows(self) -> NDArray[Any]:
         return self.pack.rows(self.number) if self.pack.has_clips else np.array([self.number])
 
+    def points(self, side: int) -> NDArray[Any]:
+        """[frames, P, 2] in the crop coordinates of the decoded item, whose longer side was `side`."""
+        side = PORTRAIT_SIZE if _holds_thumbnails(self.pack) else side
+        return (self.pack.label("points")[self.rows()] + 0.5) * (2 / side) - 1
+
 
 class Runs(NamedTuple):
     frames: Tensor
@@ -77,6 +82,8 @@ class Runs(NamedTuple):
     points: Tensor
     """[N, frames, P, 2] on the host, in the frames' crop coordinates."""
     items: list[Item]
+    order: list[list[int]]
+    """Which frames of each item."""
     sharp: Tensor | None
     """The frames' sharp twins, where asked for; frames without one stand for themselves."""
 
@@ -119,13 +126,17 @@ class Split:
             order = np.minimum(order, len(rows) - 1)[:: dice.rng.choice([1, -1])]
             chosen.append(order.tolist())
             frames += [pixels[i] for i in chosen[-1]]
-            points.append(self.library.points_of(item, side)[order])
+            points.append(item.points(side)[order])
         sharp = None
         if twins and any(item.pack.has_sharp for item in items):
             pairs = zip(self._decoded(items, sharp=True), chosen, strict=True)
             sharp = as_floats([pixels[i] for (pixels, _), order in pairs for i in order]).unflatten(0, (count, length))
         return Runs(
-            as_floats(frames).unflatten(0, (count, length)), torch.tensor(np.stack(points)).float(), items, sharp
+            as_floats(frames).unflatten(0, (count, length)),
+            torch.tensor(np.stack(points)).float(),
+            items,
+            chosen,
+            sharp,
         )
 
     def faces(self, dice: Dice, count: int) -> tuple[Tensor, Tensor, list[Item]]:
@@ -147,7 +158,6 @@ class Library:
         if len(counts) > 1:
             raise InputError(f"{folder}: the recipe's sources mix packs of 68 and of 98 points")
         self.points = counts.pop()
-        self._thumbnails = {pack for pack in self.opened.values() if _holds_thumbnails(pack)}
         self.training, self.validation = Split(self, False), Split(self, True)
 
     def packs(self, pattern: str) -> list[Pack]:
@@ -161,11 +171,6 @@ class Library:
             if path not in self.opened:
                 self.opened[path] = Pack(path)
         return [self.opened[path] for path in paths]
-
-    def points_of(self, item: Item, side: int) -> NDArray[Any]:
-        """[frames, P, 2] in the crop coordinates of the decoded item, whose longer side was `side`."""
-        side = PORTRAIT_SIZE if item.pack in self._thumbnails else side
-        return (item.pack.labels["points"][item.rows()] + 0.5) * (2 / side) - 1
 
     def held_out(self, pack: Pack) -> NDArray[np.bool_]:
         """Decided by each item's source, so that packs cut from the same photo or video agree."""
@@ -181,6 +186,7 @@ class Library:
         return (lots <= max(self.recipe.validation.share, lots.min())) & (lots < lots.max())
 
 
+@lru_cache
 def _holds_thumbnails(pack: Pack) -> bool:
     """Small copies of aligned faces may carry the points of the 256 px portrait, which lie outside them."""
     if pack.has_clips:
@@ -194,5 +200,5 @@ def _count_points(pack: Pack) -> int:
     if points.shape[1:] not in ((68, 2), (98, 2)):
         raise InputError(f"{pack.path}: a face has 68 or 98 points, and these have the shape {points.shape[1:]}")
     if len(bad := np.flatnonzero(~np.isfinite(points).all((1, 2)))):
-        raise InputError(f"{pack.path}: row {bad[0]} has no points; `facemend train --relabel` supplies them")
+        raise InputError(f"{pack.path}: row {bad[0]} has no points; `facemend relabel` supplies them")
     return points.shape[1]

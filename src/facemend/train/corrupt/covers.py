@@ -53,6 +53,8 @@ class Wardrobe:
 
     def __init__(self, split: Split) -> None:
         self.split, self.config = split, split.library.recipe.covers
+        if split.held_out and (kinds := split.library.recipe.validation.kinds):
+            self.config = self.config.model_copy(update={"kinds": kinds, "share": 1, "second": 0})
         self.props = Props(self._scene, self._cut_out if self.config.face_masks else None)
         # A missing pack is better found now than in the middle of a run.
         split.items(self.config.scenes)
@@ -196,7 +198,7 @@ def _loose(kind: str, faces: _Faces, dice: Dice) -> Tensor:
         window = jitter(dice, count, 0.12, 0, 0.4 if kind in SPREAD_OUT else 0.08)
         turn = host.normal(count) * (0.15 if kind == "hands" else 0.6) * host.chance(0.5, count)
         window = window @ similarity(torch.ones(count), turn, torch.zeros(count, 2))
-    if kind == "blocks":
+    if kind in ("squares", "blocks"):
         window[faces.bare] = torch.eye(3)
     return mirrored(window, host.chance(0 if kind == "text" else 0.5, count)) @ faces.frame
 
@@ -206,15 +208,14 @@ def _fitted(kind: str, faces: _Faces, dice: Dice) -> Tensor:
     count = len(faces.points)
     anchors = [*range(17), 27, 28, 30, 36, 39, 42, 45, *([48, 51, 54, 57] if kind == "beards" else [])]
     own, mean = faces.points[:, anchors], torch.tensor(mean_shape()[anchors]).float()
-    design = F.pad(own, (0, 1), value=1.0)
-    fit = torch.linalg.solve(design.mT @ design + 1e-6 * torch.eye(3), design.mT @ mean).mT
+    design = F.pad(mean, (0, 1), value=1.0)
+    fit = inverse((torch.linalg.pinv(design) @ F.pad(own, (0, 1), value=1.0)).mT)
     placed = move(fit, own)
     pull = (torch.cdist(move(fit, pixel_grid(24).view(1, -1, 2)), placed).square() + 0.02) ** -2
     coarse = FITTED[kind] * (pull @ (mean - placed)) / pull.sum(2, keepdim=True)
     play = 3 if kind == "face_masks" else 1
     slip = mirrored(jitter(dice, count, 0.01 * play, 0.7 * play, 0.005 * play), dice.host.chance(0.5, count))
     bend = send((coarse @ slip[:, :2, :2].mT).mT.unflatten(2, (24, 24)), faces.skin)
-    whole = slip[:, :2] @ torch.cat([fit, torch.eye(3)[2:].expand(count, 1, 3)], 1)
-    return field(whole, faces.size, faces.skin) + F.interpolate(bend, size=faces.size, mode="bilinear").permute(
+    return field(slip @ fit, faces.size, faces.skin) + F.interpolate(bend, size=faces.size, mode="bilinear").permute(
         0, 2, 3, 1
     )

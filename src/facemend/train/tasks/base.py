@@ -1,7 +1,7 @@
 """What the loop asks of a task."""
 
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from typing import Any, Generic, NamedTuple, TypeVar
 
 import torch
@@ -27,7 +27,7 @@ class Examined(NamedTuple):
 
 
 class Task(nn.Module, Generic[Batch]):
-    """Makes batches, and turns one into losses. Calling it gives the losses, so that it can be wrapped for many GPUs."""
+    """Makes batches, and turns one into losses. Calling it gives the losses, so that many GPUs can share it."""
 
     goal: str
     """The score that picks the weights to keep."""
@@ -41,8 +41,9 @@ class Task(nn.Module, Generic[Batch]):
     def __init__(self, recipe: Recipe, networks: nn.ModuleDict, library: Library) -> None:
         super().__init__()
         self.recipe, self.networks, self.low_precision = recipe, networks, False
-        self.splits = {False: library.training, True: library.validation}
-        self.wardrobes = {split: Wardrobe(split) for split in self.splits.values() if self.uses_covers}
+        self.wardrobes = {
+            split: Wardrobe(split) for split in (library.training, library.validation) if self.uses_covers
+        }
         if "landmarks" in networks and (points := self.setting("landmarks", "points")) != library.points:
             raise InputError(
                 f"the packs have {library.points} points and the landmark network {points}; "
@@ -52,7 +53,7 @@ class Task(nn.Module, Generic[Batch]):
     def setting(self, network: str, key: str) -> Any:
         return config_of(self.networks[network])[key]
 
-    def run(self, network: nn.Module, *inputs: Any) -> Any:
+    def run(self, network: Callable[..., Any], *inputs: Any) -> Any:
         """Only the networks run in low precision; geometry and losses never do."""
         with torch.autocast(inputs[0].device.type, torch.bfloat16, self.low_precision):
             return network(*inputs)
@@ -77,6 +78,12 @@ class Task(nn.Module, Generic[Batch]):
     def remarks(self) -> list[str]:
         """What the weights' provenance should say of the method."""
         return []
+
+
+def held_still(network: nn.Module) -> Callable[..., Any]:
+    """The network with gradients passing through it, but not into its weights."""
+    weights = {name: value.detach() for name, value in network.named_parameters()}
+    return lambda *inputs: torch.func.functional_call(network, weights, inputs)
 
 
 def signed(images: Tensor) -> Tensor:

@@ -40,6 +40,12 @@ def alignment_loss(found: Tensor, truth: Tensor, kind: str) -> Tensor:
     return 10 * (distance + 0.03 * (distance / 0.02).log1p())
 
 
+def seen_through(images: Tensor, window: Tensor, size: int) -> Tensor:
+    """The landmark network's input. A large crop is sampled twice as finely and averaged, as at inference."""
+    fine = 2 if images.shape[-1] > 1.5 * size else 1
+    return signed(F.avg_pool2d(warp(images, window, size * fine, "border"), fine))
+
+
 def with_edges(images: Tensor, points: Tensor) -> Tensor:
     return torch.maximum(images, edge_map(points, images.shape[-1])[:, None])
 

@@ -3,7 +3,17 @@
 from typing import Any
 
 from facemend.train.tasks.base import Task
+from facemend.train.tasks.deblur import DeblurTask
+from facemend.train.tasks.detector import DetectorTask
+from facemend.train.tasks.inpaint import InpaintTask
 from facemend.train.tasks.landmarks import LandmarkTask
 from facemend.train.tasks.mask import MaskTask
 
-TASKS: dict[str, type[Task[Any]]] = {"landmarks": LandmarkTask, "mask": MaskTask}
+TASKS: dict[str, type[Task[Any]]] = {
+    "detector": DetectorTask,
+    "landmarks": LandmarkTask,
+    "mask": MaskTask,
+    "inpaint": InpaintTask,
+    "deblur": DeblurTask,
+    "fab": DeblurTask,
+}

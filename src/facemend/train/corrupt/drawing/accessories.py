@@ -1,5 +1,7 @@
 """What people wear that is not a cover: the hard negatives."""
 
+# ruff: noqa: RUF005 (a list added to an array is an offset, not a concatenation)
+
 from collections.abc import Callable
 
 import numpy as np

@@ -1,5 +1,7 @@
 """Face masks: surgical, cloth, folded and cupped respirators, neck gaiters, and photographed cut-outs."""
 
+# ruff: noqa: RUF005 (a list added to an array is an offset, not a concatenation)
+
 import cv2
 import numpy as np
 from numpy.random import Generator

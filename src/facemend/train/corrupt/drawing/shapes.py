@@ -39,11 +39,14 @@ def centre(rng: Generator) -> Plane:
     return _block(SIDE // 4, SIDE // 4, SIDE // 2, SIDE // 2)
 
 
+def squares(rng: Generator) -> Plane:
+    """FT-TDR's 128 px block, anywhere."""
+    left, top = rng.integers(0, SIDE // 2 + 1, 2)
+    return _block(left, top, SIDE // 2, SIDE // 2)
+
+
 def blocks(rng: Generator) -> Plane:
-    """FT-TDR's 128 px square anywhere, or a few bars and boxes near the face."""
-    if rng.random() < 0.4:
-        left, top = rng.integers(0, SIDE // 2 + 1, 2)
-        return _block(left, top, SIDE // 2, SIDE // 2)
+    """A few bars and boxes near the face."""
     sizes = rng.uniform(12, 140, (rng.choice([1, 1, 2, 3]), 2))
     corners = np.clip(rng.normal(135, 35, sizes.shape) - sizes / 2, 0, SIDE - 12)
     return np.max([_block(*box) for box in np.hstack([corners, sizes]).astype(int)], 0)
@@ -136,5 +139,6 @@ def cracks(rng: Generator) -> Plane:
 
 
 SHAPES: dict[str, Callable[[Generator], Plane]] = {
-    shape.__name__: shape for shape in (centre, blocks, strokes, ragged, blobs, scribbles, markers, text, cracks)
+    shape.__name__: shape
+    for shape in (centre, squares, blocks, strokes, ragged, blobs, scribbles, markers, text, cracks)
 }
