@@ -34,7 +34,15 @@ def trace(network: nn.Module, graph: Graph) -> onnx.ModelProto:
             do_constant_folding=False,
             dynamo=False,
         )
-    return onnx.load_from_string(file.getvalue())
+    model = onnx.load_from_string(file.getvalue())
+    # The exporter drops an input that an ablated network ignores, and callers would still supply it.
+    for name in sorted(graph.example.keys() - {entry.name for entry in model.graph.input}):
+        example = graph.example[name].numpy()
+        shape = [axes[name].get(axis, side) for axis, side in enumerate(example.shape)]
+        model.graph.input.append(
+            helper.make_tensor_value_info(name, helper.np_dtype_to_tensor_dtype(example.dtype), shape)
+        )
+    return model
 
 
 def point_into(model: onnx.ModelProto, weights: Path) -> None:
