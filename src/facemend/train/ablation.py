@@ -1,4 +1,4 @@
-"""The papers' ablation tables. Each variant is trained by the paper's recipe and scored on the same held-out examples."""
+"""The papers' ablation tables. Variants are trained by the paper's recipe and scored on the same held-out examples."""
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass

@@ -54,7 +54,8 @@ class Vgg(nn.Module):
 
     def __init__(self, kind: str, normalise: bool) -> None:
         super().__init__()
-        self.features, self.taps, self.normalise, inputs = nn.Sequential(), [], normalise, 3
+        self.features, self.normalise, inputs = nn.Sequential(), normalise, 3
+        self.taps: list[int] = []
         for depth, width in zip(VGG_DEPTHS[kind], VGG_WIDTHS, strict=True):
             self.features.extend([nn.MaxPool2d(2)] if self.taps else [])
             self.taps.append(len(self.features) + 1)

@@ -25,7 +25,7 @@ class Optimisers:
     def __init__(self, networks: nn.ModuleDict, recipe: Recipe) -> None:
         self.config = config = recipe.optimiser
         self._learning = [[p for p in network.parameters() if p.requires_grad] for network in networks.values()]
-        self._matrices: dict[Tensor, Tensor] = {}  # PyTorch's Muon takes only matrices
+        self._matrices: dict[nn.Parameter, Tensor] = {}  # PyTorch's Muon takes only matrices
         adam, muon = [], []
         for name, network in networks.items():
             shared = {"peak": recipe.network(name).rate or config.rate}

@@ -135,7 +135,7 @@ class Deblur(Section):
     """The window, in squares around the points."""
     frames: Annotated[int, Field(ge=3, le=12)] = 4
     """Of a run; each after the second is one turn of the recurrence."""
-    longest_step: Share = 0.36
+    longest_step: Share = 0.55
     """Of made-up motion in a frame, in sides of the square around the points."""
     sharp: Share = 0.15
     """Runs that get no made-up blur, and must come back as they are."""

@@ -87,7 +87,7 @@ def film(runs: Runs, recipe: Recipe, size: int, dice: Dice, relight: Callable[[T
     bend = send((window[:, :2, :2] @ sway.flatten(2)).view(sway.shape), runs.frames)
     grid = field(window, size, bend) + F.interpolate(bend, size=size, mode="bilinear").permute(0, 2, 3, 1)
     versions = [runs.frames] if runs.sharp is None else [runs.frames, runs.sharp]
-    crops = [F.grid_sample(v[:, :-1].flatten(0, 1), grid, "bicubic", "border", False).clamp(0, 1) for v in versions]
+    crops = [F.grid_sample(v[:, :-1].flatten(0, 1), grid, "bicubic", "reflection", False).clamp(0, 1) for v in versions]
     together = _tall(torch.cat([crop.unflatten(0, (count, frames)) for crop in crops], 1))
     on_first = (points[:, 0] + 1) / torch.tensor([1, frames * len(versions)]) - 1
     together = _apart(relight(together, on_first))

@@ -82,8 +82,8 @@ class DeblurTask(Task[DeblurBatch]):
         for item, order in zip(runs.items, runs.order, strict=True):
             hard = "challenge" in item.pack.labels and bool(item.pack.labels["challenge"][item.rows()[order[-2]]])
             groups.append((item.pack.path.stem, "challenge" * hard))
-        labels = [send(part, like) for part in (points, edges, tracked, footage.motion, looks)]
-        return DeblurBatch(footage.blurred, footage.sharp, *labels, groups)  # type: ignore[call-arg]
+        points, edges, tracked, motion, looks = (send(x, like) for x in (points, edges, tracked, footage.motion, looks))
+        return DeblurBatch(footage.blurred, footage.sharp, points, edges, tracked, motion, looks, groups)
 
     def _locate(self, landmarker: Callable[..., Any], images: Tensor, window: Tensor) -> Tensor:
         return move(

@@ -90,8 +90,10 @@ class LandmarkTask(Task[LandmarkBatch]):
                     "darkened" * dark,
                 )
             )
-        labels = (send(label, images) for label in (torch.tensor(trust) * is_face, is_face.float()))
-        return LandmarkBatch(images, send(points, images), sample_at(covered.amount, points)[:, 0], *labels, groups)  # type: ignore[call-arg]
+        weights, faces = send(torch.tensor(trust) * is_face, images), send(is_face.float(), images)
+        return LandmarkBatch(
+            images, send(points, images), sample_at(covered.amount, points)[:, 0], weights, faces, groups
+        )
 
     def forward(self, batch: LandmarkBatch, step: int) -> dict[str, Tensor]:
         found: Landmarks = self.run(self.networks["landmarks"], signed(batch.images))

@@ -102,7 +102,7 @@ def headscarves(rng: Generator, props: Props) -> Layer:
     """A scarf around the face, or a turban, cap or band above the brows."""
     layer, points, (x, y) = Layer(), face(), coordinates()
     brow, crown = rng.uniform(52, 88), rng.uniform(-12, 22)
-    head = [[38, 120], [52, 48], [128, crown], [204, 48], [218, 120]]
+    head = np.array([[38, 120], [52, 48], [128, crown], [204, 48], [218, 120]])
     if rng.random() < 0.6:
         cheeks = points[16::-2] + (points[30] - points[16::-2]) * rng.uniform(-0.02, 0.08)
         opening = loop([*cheeks, [76, brow + 18], [128, brow], [180, brow + 18]])

@@ -13,8 +13,9 @@ from numpy.typing import ArrayLike, NDArray
 from facemend.arrays import Floats, Rgb
 from facemend.geometry.edges import spline_weights
 from facemend.geometry.schemes import mean_shape
-from facemend.geometry.windows import PORTRAIT_SIZE as SIDE
+from facemend.geometry.windows import PORTRAIT_SIZE
 
+SIDE = PORTRAIT_SIZE
 Plane = NDArray[Any]
 _SUBPIXEL = 3  # bits
 _spline = cache(spline_weights)
@@ -49,7 +50,7 @@ def spread(rng: Generator, low: float, high: float) -> float:
     return float(np.exp(rng.uniform(np.log(low), np.log(high))))
 
 
-def curve(knots: ArrayLike) -> Floats:
+def curve(knots: Any) -> Floats:
     knots = np.asarray(knots, float)
     return _spline(len(knots)) @ knots if len(knots) > 2 else knots
 
@@ -71,7 +72,7 @@ def _fixed(points: ArrayLike) -> NDArray[np.int32]:
     return np.rint(np.asarray(points) * 2**_SUBPIXEL).astype(np.int32)
 
 
-def _plane(marks: NDArray[np.uint8]) -> Plane:
+def _plane(marks: NDArray[Any]) -> Plane:
     return marks * np.float32(1 / 255)
 
 
@@ -123,7 +124,7 @@ def fabric(rng: Generator, props: Props) -> Plane:
     if pattern < 0.55:
         return plain
     if pattern < 0.8:
-        tiles = rng.integers(1, 4)
+        tiles = int(rng.integers(1, 4))
         return _plane(
             cv2.resize(np.tile(props.scene(rng), (tiles, tiles, 1)), (SIDE, SIDE), None, 0, 0, cv2.INTER_AREA)
         )
@@ -155,10 +156,11 @@ class Layer:
 
     def finish(self, rng: Generator, cover: bool) -> NDArray[np.uint8]:
         """[256, 256, 5]: paint, opacity and target. A cover's target takes in its shadow wherever that shows."""
-        target = np.maximum(self.alpha, np.clip(self.shade * 10 - 1, 0, 1)) * cover
         paint = self.paint * (1 + rng.uniform(0, 0.03) * clouds(rng, 160))[..., None]
-        planes = np.dstack([np.minimum(paint, self.alpha[..., None]), self.alpha + self.shade * (1 - self.alpha)])
-        return as_bytes(np.dstack([blurred(planes, rng.uniform(0.3, 0.9)), target]))
+        planes = blurred(np.dstack([np.minimum(paint, self.alpha[..., None]), self.alpha]), rng.uniform(0.3, 0.9))
+        opacity = planes[..., 3] + self.shade * (1 - planes[..., 3])
+        target = np.maximum(opacity, self.shade * 10 - 1) * cover
+        return as_bytes(np.dstack([planes[..., :3], opacity, target]))
 
 
 def as_bytes(planes: Plane) -> NDArray[np.uint8]:

@@ -58,8 +58,8 @@ def _edges(rng: Generator, anchors: Floats, style: str) -> tuple[Floats, Floats]
         lower = np.array([right + [3, 30], [rng.uniform(175, 205), 270], [rng.uniform(50, 80), 270], left + [-3, 30]])
     else:
         bulge = rng.uniform(2, 9)
-        lower = [right, right_jaw, (right_jaw + chin) / 2 + bulge, chin, (left_jaw + chin) / 2 + [-bulge, bulge]]
-        lower = np.array([*lower, left_jaw, left])
+        under = [(right_jaw + chin) / 2 + bulge, chin, (left_jaw + chin) / 2 + [-bulge, bulge]]
+        lower = np.array([right, right_jaw, *under, left_jaw, left])
     if style == "cupped":
         return upper, loop([left, (left + top) / 2 - 4, top, (right + top) / 2 + [4, -4], *lower[:-1]])
     return upper, np.vstack([upper, lower if style == "folded" and rng.random() < 0.5 else curve(lower)])

@@ -1,0 +1,128 @@
+import json
+import os
+import subprocess
+import sys
+
+import pytest
+import torch
+from train.tiny_runs import QUICK, quick, start
+
+from facemend.errors import ModelError, OutputError
+from facemend.models.manifest import SHIPPED, Manifest
+from facemend.train import checkpoint
+from facemend.train.loop import Run, train
+from facemend.train.nets.catalogue import load_weights
+
+SILENT = [].append
+SMALL = ("start=nothing", "networks.landmarks.settings.size=64", "optimiser.warmup=0")
+SCRIPT = """
+import os, sys
+from pathlib import Path
+from facemend.train import checkpoint, loop, recipes
+data, folder, last, *changes = sys.argv[1:]
+run = loop.Run(recipes.load("landmarks", changes), Path(data), Path(folder))
+step = run.step
+run.step = lambda model: os._exit(9) if run.state.step == int(last) else step(model)
+run.fit()
+weights = {"weights": dict(run.task.networks.named_parameters()), "batch": {"images": run.batch(0).images}}
+checkpoint.write(Path(f"{folder}-{run.fabric.global_rank}"), run.state, weights)
+"""
+
+
+def in_another_process(tmp_path, launcher, *arguments):
+    (tmp_path / "script.py").write_text(SCRIPT)
+    command = [sys.executable, *launcher, str(tmp_path / "script.py"), *map(str, arguments)]
+    threads = {"OMP_NUM_THREADS": str(1 if launcher else torch.get_num_threads())}
+    return subprocess.run(command, env=os.environ | threads, capture_output=True, text=True, timeout=300, check=False)
+
+
+def assert_same(first, second):
+    assert first.keys() == second.keys()
+    assert [key for key in first if not torch.equal(first[key], second[key])] == []
+
+
+def test_a_killed_run_resumes_to_the_same_result(packs, tmp_path):
+    changes = (*SMALL, "steps=7", "reuse=3", "checkpoint_seconds=0", "validation.times=2")
+    killed = in_another_process(tmp_path, [], packs, tmp_path / "killed", 5, *QUICK, *changes)
+    assert killed.returncode == 9, killed.stderr
+    assert checkpoint.read(tmp_path / "killed")[0].step == 5
+
+    for name in ("killed", "whole"):
+        Run(quick("landmarks", *changes), packs, tmp_path / name, SILENT).fit()
+
+    (resumed, ours), (whole, theirs) = (checkpoint.read(tmp_path / name) for name in ("killed", "whole"))
+    assert [scores["nme"] for scores in resumed.scorings] == [scores["nme"] for scores in whole.scorings]
+    for group in ("weights", "average", "best", "optimisers"):
+        assert_same(ours[group], theirs[group])
+
+
+def test_two_processes_see_different_batches_and_agree_on_the_weights(packs, tmp_path):
+    launcher = ["-m", "torch.distributed.run", "--nproc-per-node=2", "--rdzv-backend=c10d"]
+    launcher += ["--rdzv-endpoint=127.0.0.1:0", "--local-addr=127.0.0.1"]
+    done = in_another_process(tmp_path, launcher, packs, tmp_path / "run", -1, *QUICK, *SMALL, "steps=2", "minutes=9")
+    assert done.returncode == 0, done.stderr
+    first, second = (checkpoint.read(tmp_path / f"run-{rank}")[1] for rank in (0, 1))
+    assert_same(first["weights"], second["weights"])
+    assert not torch.equal(first["batch"]["images"], second["batch"]["images"])
+    assert checkpoint.read(tmp_path / "run")[0].finished
+
+
+def test_a_run_from_nothing_improves_and_ends_in_a_folder_of_models(packs, tmp_path):
+    state = train(quick("landmarks", *SMALL, "steps=10", "optimiser.rate=3e-3"), packs, tmp_path, SILENT)
+
+    scores = json.loads((tmp_path / "scores.json").read_text())
+    assert [row["step"] for row in scores] == [0, 10]
+    assert state.best == 1
+    assert scores[1]["nme"] < scores[0]["nme"]
+    manifest = Manifest.read(tmp_path)
+    assert all(manifest.verified_files(name) for name in Manifest.read(SHIPPED).entries)
+    provenance = manifest.entry("landmarks").provenance
+    assert provenance.training == "10 steps of 2, from nothing"
+    assert "300w-train (3 pictures)" in provenance.data
+    assert list((tmp_path / "curves").iterdir())
+    assert list((tmp_path / "samples").iterdir())
+
+    with pytest.raises(OutputError, match="other steps"):
+        Run(quick("landmarks", *SMALL, "steps=11", "optimiser.rate=3e-3"), packs, tmp_path)
+
+
+def test_a_fine_tune_that_harms_keeps_the_starting_weights_and_says_so(packs, tmp_path):
+    said = []
+    train(quick("landmarks-cpu", "optimiser.rate=0.02", "optimiser.warmup=0"), packs, tmp_path, said.append)
+
+    assert "never beat the starting weights" in said[-1]
+    (kept, origin), (shipped, earlier) = (load_weights(path / "landmarks.safetensors") for path in (tmp_path, SHIPPED))
+    assert_same(kept.state_dict(), shipped.state_dict())
+    assert origin == earlier
+    latest = load_weights(tmp_path / "latest" / "landmarks.safetensors")[1]
+    assert latest.data.endswith(f"Before that: {earlier.data}")
+    assert latest.terms == earlier.terms
+
+
+@pytest.mark.parametrize(("everywhere", "moving"), [("false", {"merge"}), ("true", set())])
+def test_frozen_parts_keep_their_statistics(packs, everywhere, moving):
+    run = start(packs, "landmarks", "networks.landmarks.train=['merge.*']", f"frozen_statistics={everywhere}")
+    network = run.task.networks["landmarks"]
+    before = {key: value.clone() for key, value in network.named_buffers()}
+    run.step(run.task)
+    assert {key.split(".")[0] for key, value in network.named_buffers() if not before[key].equal(value)} == moving
+
+
+def test_a_clock_budget_ends_a_run(packs, tmp_path):
+    run = Run(quick("landmarks", *SMALL, "steps=none", "minutes=1e-9"), packs, tmp_path, SILENT)
+    run.fit()
+    assert (run.state.finished, run.state.step) == (True, 1)
+
+
+def test_a_diverging_run_stops_without_spoiling_its_checkpoint(packs, tmp_path):
+    run = Run(quick("landmarks", *SMALL, "steps=3", "optimiser.rate=1e30"), packs, tmp_path, SILENT)
+    with pytest.raises(ModelError, match="isn't finite"):
+        run.fit()
+    assert all(value.isfinite().all() for value in checkpoint.read(tmp_path)[1]["weights"].values())
+
+
+def test_a_folder_with_other_things_is_left_alone(packs, tmp_path):
+    (tmp_path / "mask.onnx").write_text("mine")
+    with pytest.raises(OutputError, match="is not a run"):
+        train(quick("mask"), packs, tmp_path)
+    assert [path.name for path in tmp_path.iterdir()] == ["mask.onnx"]
