@@ -1,12 +1,14 @@
 """`facemend data`: turns data sets, as they are published or as people keep them, into packs."""
 
 from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Literal, TypeVar
 
 import typer
 
 from facemend.cli.flags import ModelFolder, Overwrite
+from facemend.cli.grouped import grouped
 from facemend.cli.progress import say
 from facemend.errors import InputError, OutputError
 
@@ -22,7 +24,6 @@ Item = TypeVar("Item")
 
 
 Folder = Annotated[Path, typer.Argument(help="Searched at any depth.")]
-Output = Annotated[Path, typer.Option("--output", "-o", help="The pack to write, a .zip file.")]
 Size = Annotated[int, typer.Option(min=64, max=2048, help="The side of each crop, in pixels.")]
 Quality = Annotated[int, typer.Option(min=50, max=100, help="WebP quality; 100 is lossless.")]
 Skip = Annotated[int, typer.Option(min=0, help="Pass over this many files first, in natural order.")]
@@ -38,21 +39,24 @@ def progress(items: Sequence[Item]) -> Iterable[Item]:
     return track(items, console=console, transient=True, disable=not console.is_terminal)
 
 
-def _write(
-    output: Path, overwrite: bool, make: "Callable[[Omissions], Iterable[Still | Clip]]", quality: int = 95
-) -> None:
-    from facemend.train.data.pack import write_pack
-    from facemend.train.data.sources import Omissions
+@dataclass(frozen=True)
+class Target:
+    output: Annotated[Path, typer.Option("--output", "-o", help="The pack to write, a .zip file.")]
+    overwrite: Overwrite = False
 
-    if output.suffix.lower() != ".zip" or output.is_dir():
-        raise OutputError(f"{output}: a pack is a .zip file")
-    if output.exists() and not overwrite:
-        raise OutputError(f"{output}: exists already; --overwrite replaces it")
-    omissions = Omissions(say)
-    count = write_pack(output, make(omissions), quality)
-    say(f"{count:,} packed -> {output}")
-    if omissions.faults:
-        raise InputError(f"{output}: left out {omissions.faults} that couldn't be used, named above")
+    def write(self, make: "Callable[[Omissions], Iterable[Still | Clip]]", quality: int = 95) -> None:
+        from facemend.train.data.pack import write_pack
+        from facemend.train.data.sources import Omissions
+
+        if self.output.suffix.lower() != ".zip" or self.output.is_dir():
+            raise OutputError(f"{self.output}: a pack is a .zip file")
+        if self.output.exists() and not self.overwrite:
+            raise OutputError(f"{self.output}: already exists; --overwrite replaces it")
+        omissions = Omissions(say)
+        count = write_pack(self.output, make(omissions), quality)
+        say(f"{count:,} packed -> {self.output}")
+        if omissions.faults:
+            raise InputError(f"{self.output}: left out {omissions.faults} that couldn't be used, named above")
 
 
 def _photos(
@@ -69,9 +73,10 @@ def _photos(
 
 
 @app.command()
+@grouped
 def faces(
+    target: Target,
     folder: Folder,
-    output: Output,
     aligned: Annotated[bool, typer.Option("--aligned", help="The photos are CelebA-HQ crops: only resize.")] = False,
     names: Annotated[Path | None, typer.Option(help="A list of the files to take, or CelebA's list of parts.")] = None,
     part: Annotated[Literal["train", "val", "test"] | None, typer.Option(help="Of CelebA's list of parts.")] = None,
@@ -80,39 +85,39 @@ def faces(
     skip: Skip = 0,
     limit: Limit = None,
     models: ModelFolder = None,
-    overwrite: Overwrite = False,
 ) -> None:
     """Aligned, model-labelled faces from any photos, CelebA or CelebA-HQ."""
     from facemend import Models
     from facemend.train.data.faces import aligned_faces
 
     files, nets = _photos(folder, skip, limit, names, part), Models(models)
-    _write(output, overwrite, lambda left: aligned_faces(files, folder, nets, left, size, as_they_are=aligned), quality)
+    target.write(lambda left: aligned_faces(files, folder, nets, left, size, as_they_are=aligned), quality)
 
 
 @app.command()
+@grouped
 def photos(
+    target: Target,
     folder: Folder,
-    output: Output,
     size: Size = 256,
     quality: Quality = 95,
     skip: Skip = 0,
     limit: Limit = None,
     models: ModelFolder = None,
-    overwrite: Overwrite = False,
 ) -> None:
     """Model-labelled faces in their surroundings, for the face detector."""
     from facemend import Models
     from facemend.train.data.faces import faces_in_surroundings
 
     files, nets = _photos(folder, skip, limit), Models(models)
-    _write(output, overwrite, lambda left: faces_in_surroundings(files, folder, nets, left, size), quality)
+    target.write(lambda left: faces_in_surroundings(files, folder, nets, left, size), quality)
 
 
 @app.command()
+@grouped
 def points(
+    target: Target,
     source: Annotated[Path, typer.Argument(help="A folder of photos with .pts files, or WFLW's or FAB's list.")],
-    output: Output,
     images: Images = None,
     surroundings: Annotated[
         bool, typer.Option("--surroundings", help="Crop wide and model-label other faces, for the detector.")
@@ -120,7 +125,6 @@ def points(
     size: Size = 256,
     quality: Quality = 95,
     models: ModelFolder = None,
-    overwrite: Overwrite = False,
 ) -> None:
     """Faces with their own landmarks: 300-W, WFLW, or FAB's lists."""
     from facemend import Models
@@ -132,13 +136,14 @@ def points(
     def make(left: "Omissions") -> "Iterable[Still]":
         return labelled_faces(progress(labelled_photos(source, root, left)), root, left, size, nets)
 
-    _write(output, overwrite, make, quality)
+    target.write(make, quality)
 
 
 @app.command()
+@grouped
 def videos(
+    target: Target,
     source: Annotated[Path, typer.Argument(help="A folder like 300-VW's, FAB's list, or videos to model-label.")],
-    output: Output,
     images: Images = None,
     part: Annotated[Literal["train", "test", "all"] | None, typer.Option(help="Of 300-VW's videos.")] = None,
     model_labels: Annotated[bool, typer.Option("--model-labels", help="Let the tracker label the videos.")] = False,
@@ -146,7 +151,6 @@ def videos(
     size: Size = 256,
     whole: Annotated[bool, typer.Option("--whole", help="Keep whole frames and short last clips, to test on.")] = False,
     models: ModelFolder = None,
-    overwrite: Overwrite = False,
 ) -> None:
     """Clips with landmarks in every frame: 300-VW, FAB's lists, or any video."""
     from facemend import Models
@@ -167,35 +171,35 @@ def videos(
             raise InputError(f"{source}: holds both 300-VW's training and test videos; choose with --part")
         return clips.clips(progress(chosen), left, frames, None if whole else size)
 
-    _write(output, overwrite, make)
+    target.write(make)
 
 
 @app.command()
+@grouped
 def blur(
+    target: Target,
     pack: Annotated[Path, typer.Argument(help="Sharp clips, from `facemend data videos`.")],
-    output: Output,
     keep: Annotated[float, typer.Option(min=0, max=1, help="The share of clips to blur: those that move most.")] = 0.35,
     challenge: Annotated[float, typer.Option(min=0, max=1, help="The share of frames to flag as blurriest.")] = 0.05,
-    overwrite: Overwrite = False,
 ) -> None:
     """Motion-blurred clips with their sharp twins, made as Blurred-300VW was."""
     from facemend.train.data.blur import blurred_clips
     from facemend.train.data.pack import Pack
 
     sharp = Pack(pack)
-    if output.exists() and output.samefile(pack):
-        raise OutputError(f"{output}: the output would replace the input")
-    _write(output, overwrite, lambda _: blurred_clips(sharp, keep, challenge, progress))
+    if target.output.exists() and target.output.samefile(pack):
+        raise OutputError(f"{pack}: the output would replace the input")
+    target.write(lambda _: blurred_clips(sharp, keep, challenge, progress))
 
 
 @app.command()
+@grouped
 def masks(
+    target: Target,
     folder: Folder,
-    output: Output,
     invert: Annotated[bool, typer.Option("--invert", help="The holes are black, not white.")] = False,
     skip: Skip = 0,
     limit: Limit = None,
-    overwrite: Overwrite = False,
 ) -> None:
     """Holes, such as NVIDIA's irregular masks, binned by area."""
     from facemend.media.formats import PHOTO_SUFFIXES
@@ -203,31 +207,32 @@ def masks(
     from facemend.train.data.sources import files_in
 
     files = files_in(folder, lambda path: path.suffix.lower() in PHOTO_SUFFIXES, "masks")[skip:][:limit]
-    _write(output, overwrite, lambda left: holes(progress(files), folder, left, invert=invert))
+    target.write(lambda left: holes(progress(files), folder, left, invert=invert))
 
 
 @app.command()
+@grouped
 def scenes(
+    target: Target,
     folder: Folder,
-    output: Output,
     keep_faces: Annotated[bool, typer.Option("--keep-faces", help="Keep pictures that show a face.")] = False,
     skip: Skip = 0,
     limit: Limit = None,
     models: ModelFolder = None,
-    overwrite: Overwrite = False,
 ) -> None:
     """Pictures without faces, such as Places2, to fill holes with."""
     from facemend import Models
     from facemend.train.data import covers
 
     files, nets = _photos(folder, skip, limit), None if keep_faces else Models(models)
-    _write(output, overwrite, lambda left: covers.scenes(files, folder, left, nets))
+    target.write(lambda left: covers.scenes(files, folder, left, nets))
 
 
 @app.command()
-def stickers(folder: Folder, output: Output, skip: Skip = 0, limit: Limit = None, overwrite: Overwrite = False) -> None:
+@grouped
+def stickers(target: Target, folder: Folder, skip: Skip = 0, limit: Limit = None) -> None:
     """Cut-outs with transparency, such as emoji or hands, to lay over faces."""
     from facemend.train.data import covers
 
     files = _photos(folder, skip, limit)
-    _write(output, overwrite, lambda left: covers.stickers(files, folder, left))
+    target.write(lambda left: covers.stickers(files, folder, left))

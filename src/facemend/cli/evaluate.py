@@ -1,13 +1,15 @@
 """`facemend evaluate`: the papers' experiments, as a table, JSON and pictures."""
 
 from collections.abc import Callable
+from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 import typer
 
 from facemend.cli.data import progress
-from facemend.cli.flags import ModelFolder, Overwrite
+from facemend.cli.flags import Device, ModelFolder, Overwrite, Precision
+from facemend.cli.grouped import grouped
 from facemend.cli.progress import printable
 from facemend.errors import OutputError
 
@@ -20,9 +22,6 @@ app = typer.Typer(help="Score the shipped models, or your own, on packs.", no_ar
 Faces = Annotated[Path, typer.Argument(help="A pack of aligned faces.")]
 Holes = Annotated[Path | None, typer.Option(help="A pack of masks. Without it, only the centre square is used.")]
 Scenes = Annotated[Path | None, typer.Option(help="A pack of scenes. Without it, holes hold only constant colours.")]
-Output = Annotated[Path | None, typer.Option("--output", "-o", help="A folder for the JSON and the pictures.")]
-Limit = Annotated[int | None, typer.Option(min=1, help="Score at most this many faces or clips, drawn at random.")]
-Seed = Annotated[int, typer.Option(min=0, help="Fixes the cases.")]
 Features = Annotated[bool, typer.Option("--features", help="Add scores that need timm and download its backbones.")]
 
 
@@ -42,36 +41,40 @@ def _figure(value: float, name: str) -> str:
     return f"{value:.3f}" if name.startswith(("ssim", "auc", "identity", "perceptual")) else f"{value:.2f}"
 
 
-def _run(context: typer.Context, name: str, evaluate: "Callable[[Models], Report]") -> None:
-    """Takes --models, --output and --overwrite from the context, and records the other options beside the scores."""
-    from facemend import Models
+@dataclass(frozen=True)
+class Run:
+    limit: Annotated[int | None, typer.Option(min=1, help="Take at most this many faces or clips, at random.")] = None
+    seed: Annotated[int, typer.Option(min=0, help="Fixes the cases.")] = 0
+    models: ModelFolder = None
+    device: Device = "cpu"
+    precision: Precision = "auto"
+    output: Annotated[Path | None, typer.Option("--output", "-o", help="A folder for the JSON and pictures.")] = None
+    overwrite: Overwrite = False
 
-    settings = dict(context.params)
-    output, overwrite = settings.pop("output"), settings.pop("overwrite")
-    if output and not overwrite and Path(output, f"{name}.json").exists():
-        raise OutputError(f"{Path(output, name)}.json: exists already; --overwrite replaces it")
-    models = Models(settings["models"])
-    report = evaluate(models)
-    if report.rows:
-        _show(report)
-    if output:
-        hashes = {file: digest for entry in models.manifest.entries.values() for file, digest in entry.files.items()}
-        report.save(Path(output), name, settings | {"sha256": hashes})
+    def report(self, name: str, evaluate: "Callable[[Models], Report]", **settings: object) -> None:
+        """`settings` are the command's own options, to be recorded beside the scores."""
+        from facemend import Models
+
+        if self.output and not self.overwrite and (self.output / f"{name}.json").exists():
+            raise OutputError(f"{self.output / name}.json: already exists; --overwrite replaces it")
+        models = Models(self.models, device=self.device, precision=self.precision)
+        report = evaluate(models)
+        if report.rows:
+            _show(report)
+        if self.output:
+            hashes = {file: digest for net in models.manifest.entries.values() for file, digest in net.files.items()}
+            report.save(self.output, name, settings | asdict(self) | {"sha256": hashes})
 
 
 @app.command()
+@grouped
 def inpaint(
-    context: typer.Context,
+    run: Run,
     faces: Faces,
     holes: Holes = None,
     scenes: Scenes = None,
     mask_given: Annotated[bool, typer.Option("--mask-given", help="The non-blind setting.")] = False,
     features: Features = False,
-    limit: Limit = None,
-    seed: Seed = 0,
-    models: ModelFolder = None,
-    output: Output = None,
-    overwrite: Overwrite = False,
 ) -> None:
     """PSNR, SSIM, mask MAE and IoU by hole size; with --features, identity similarity and perceptual distance."""
     from facemend.train.data.pack import Pack
@@ -79,7 +82,7 @@ def inpaint(
 
     def evaluate(nets: "Models") -> "Report":
         trials = cases(
-            Pack(faces), Pack(holes) if holes else None, Pack(scenes) if scenes else None, limit, seed, progress
+            Pack(faces), Pack(holes) if holes else None, Pack(scenes) if scenes else None, run.limit, run.seed, progress
         )
         extra = {}
         if features:
@@ -88,36 +91,25 @@ def inpaint(
             extra = {"identity": identity_similarity(), "perceptual": perceptual_distance()}
         return evaluate_inpainting(trials, nets, extra, mask_given=mask_given)
 
-    _run(context, "inpaint-given" if mask_given else "inpaint-blind", evaluate)
+    run.report("inpaint-given" if mask_given else "inpaint-blind", evaluate, faces=faces, holes=holes, scenes=scenes)
 
 
 @app.command()
-def landmarks(
-    context: typer.Context,
-    pack: Annotated[Path, typer.Argument(help="A pack of labelled photos or clips.")],
-    limit: Limit = None,
-    seed: Seed = 0,
-    models: ModelFolder = None,
-    output: Output = None,
-    overwrite: Overwrite = False,
-) -> None:
+@grouped
+def landmarks(run: Run, pack: Annotated[Path, typer.Argument(help="A pack of labelled photos or clips.")]) -> None:
     """NME, failure rate, AUC and the CED plot, by category. Clips are tracked."""
     from facemend.train.data.pack import Pack
     from facemend.train.evaluate.landmarks import evaluate_landmarks
 
-    _run(context, "landmarks", lambda nets: evaluate_landmarks(Pack(pack), nets, limit, seed, progress))
+    run.report("landmarks", lambda nets: evaluate_landmarks(Pack(pack), nets, run.limit, run.seed, progress), pack=pack)
 
 
 @app.command()
+@grouped
 def deblur(
-    context: typer.Context,
+    run: Run,
     pack: Annotated[Path, typer.Argument(help="A pack from `facemend data blur`.")],
     features: Features = False,
-    limit: Limit = None,
-    seed: Seed = 0,
-    models: ModelFolder = None,
-    output: Output = None,
-    overwrite: Overwrite = False,
 ) -> None:
     """PSNR and SSIM of deblurred faces; with --features, perceptual distance."""
     from facemend.train.data.pack import Pack
@@ -129,68 +121,58 @@ def deblur(
             from facemend.train.evaluate.likeness import perceptual_distance
 
             extra = {"perceptual": perceptual_distance()}
-        return evaluate_deblurring(clips, nets, extra, limit, seed, progress)
+        return evaluate_deblurring(clips, nets, extra, run.limit, run.seed, progress)
 
-    _run(context, "deblur", evaluate)
+    run.report("deblur", evaluate, pack=pack)
 
 
 @app.command()
+@grouped
 def fairness(
-    context: typer.Context,
+    run: Run,
     faces: Faces,
     stickers: Annotated[Path | None, typer.Option(help="A pack of stickers, as a fourth kind of cover.")] = None,
     covers: Annotated[int, typer.Option(min=1, help="Covers tried on each face.")] = 2,
-    limit: Annotated[int | None, typer.Option(min=1, help="Score at most this many faces of each tone.")] = None,
-    seed: Seed = 0,
-    models: ModelFolder = None,
-    output: Output = None,
-    overwrite: Overwrite = False,
 ) -> None:
-    """Covers found, false alarms and fill PSNR by measured skin tone."""
+    """Covers found, false alarms and fill PSNR by measured skin tone. --limit applies to each tone."""
     from facemend.train.data.pack import Pack
     from facemend.train.evaluate.fairness import evaluate_fairness
 
     packs = Pack(faces), Pack(stickers) if stickers else None
-    _run(context, "fairness", lambda nets: evaluate_fairness(*packs, nets, covers, limit, seed, progress))
+    run.report(
+        "fairness",
+        lambda nets: evaluate_fairness(*packs, nets, covers, run.limit, run.seed, progress),
+        faces=faces,
+        stickers=stickers,
+        covers=covers,
+    )
 
 
 @app.command()
-def maps(
-    context: typer.Context,
-    faces: Faces,
-    output: Annotated[Path, typer.Option("--output", "-o", help="A folder for the picture.")],
-    holes: Holes = None,
-    scenes: Scenes = None,
-    limit: Annotated[int, typer.Option(min=1, max=50, help="Rows in the picture.")] = 6,
-    seed: Seed = 0,
-    models: ModelFolder = None,
-    overwrite: Overwrite = False,
-) -> None:
-    """A picture of the mask detector's frequency attention and patch-similarity map."""
+@grouped
+def maps(run: Run, faces: Faces, holes: Holes = None, scenes: Scenes = None) -> None:
+    """A picture of the mask detector's frequency attention and patch-similarity map, for six faces or --limit."""
     from itertools import groupby
 
     from facemend.train.data.pack import Pack
     from facemend.train.evaluate.inpainting import cases
     from facemend.train.evaluate.insides import mask_maps
 
-    trials = cases(Pack(faces), Pack(holes) if holes else None, Pack(scenes) if scenes else None, limit, seed)
+    if run.output is None:
+        raise OutputError("the maps are a picture: name a folder for it with -o")
+    trials = cases(
+        Pack(faces), Pack(holes) if holes else None, Pack(scenes) if scenes else None, run.limit or 6, run.seed
+    )
     by_face = [list(same) for _, same in groupby(trials, lambda case: case.face.tobytes())]
     covered = [same[turn % len(same)].covered for turn, same in enumerate(by_face)]
-    _run(context, "maps", lambda nets: mask_maps(covered, nets))
+    run.report("maps", lambda nets: mask_maps(covered, nets), faces=faces, holes=holes, scenes=scenes)
 
 
 @app.command()
-def edges(
-    context: typer.Context,
-    pack: Annotated[Path, typer.Argument(help="A pack of labelled clips.")],
-    limit: Limit = None,
-    seed: Seed = 0,
-    models: ModelFolder = None,
-    output: Output = None,
-    overwrite: Overwrite = False,
-) -> None:
+@grouped
+def edges(run: Run, pack: Annotated[Path, typer.Argument(help="A pack of labelled clips.")]) -> None:
     """The structure predictor's error, and pictures of the edges that it predicts."""
     from facemend.train.data.pack import Pack
     from facemend.train.evaluate.insides import predicted_edges
 
-    _run(context, "edges", lambda nets: predicted_edges(Pack(pack), nets, limit, seed, progress))
+    run.report("edges", lambda nets: predicted_edges(Pack(pack), nets, run.limit, run.seed, progress), pack=pack)
