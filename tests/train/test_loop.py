@@ -108,6 +108,13 @@ def test_frozen_parts_keep_their_statistics(packs, everywhere, moving):
     assert {key.split(".")[0] for key, value in network.named_buffers() if not before[key].equal(value)} == moving
 
 
+def test_settings_may_add_parts_to_stored_weights(packs):
+    deeper = start(packs, "mask", "networks.mask.settings.layers=5").task.networks["mask"]
+    shipped = load_weights(SHIPPED / "mask.safetensors")[0].state_dict()
+    assert len(deeper.encoder) == 5
+    assert_same({key: deeper.state_dict()[key] for key in shipped}, shipped)
+
+
 def test_a_clock_budget_ends_a_run(packs, tmp_path):
     run = Run(quick("landmarks", *SMALL, "steps=none", "minutes=1e-9"), packs, tmp_path, SILENT)
     run.fit()

@@ -7,6 +7,7 @@ from facemend.errors import InputError, OutputError
 from facemend.models.manifest import SHIPPED
 from facemend.train import ablation, losses, metrics
 from facemend.train.data.pack import Pack, Still, write_pack
+from facemend.train.dice import Dice
 from facemend.train.relabel import relabel
 
 TINY_FILL = ("inpaint.backbone=untrained", "inpaint.size=64", "covers.share=1", "covers.kinds={centre=1}")
@@ -88,3 +89,14 @@ def test_an_ablation_trains_its_variants_and_tabulates_them(packs, tmp_path, mon
     assert (tmp_path / "fab-figure-9.md").read_text() == table
     with pytest.raises(InputError, match="no such table"):
         ablation.ablate("table-1", packs, tmp_path, [], print)
+
+
+@pytest.mark.parametrize("name", ["mask", "landmarks", "inpaint", "deblur-flow", "detector"])
+def test_making_a_batch_never_reads_from_the_device(packs, name, monkeypatch):
+    """Tensors on the meta device have no values to read, and don't mix with the host's."""
+    meta, generator = torch.device("meta"), torch.Generator
+    monkeypatch.setattr(torch, "Generator", lambda _: generator())
+    run = start(packs, name, "inpaint.backbone=untrained", "covers.variety=1", "augment.darker_skin=0.5")
+    run.library.store.device = meta
+    batch = run.task.draw(run.library.training, Dice(meta, 0), 64 if name == "mask" else 8)
+    assert {part.device for part in batch if isinstance(part, torch.Tensor)} == {meta}

@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 from fnmatch import fnmatchcase
 from pathlib import Path
+from typing import Any
 
 import torch
 from torch import nn
@@ -36,13 +37,7 @@ def prepare(name: str, recipe: Recipe) -> tuple[nn.Module, Start]:
     else:
         network, provenance = stored(name, base_of(recipe) if start == "base" else Path(start))
         if wishes.settings:
-            state, network = network.state_dict(), build(name, **config_of(network) | wishes.settings)
-            try:
-                network.load_state_dict(state)
-            except RuntimeError as error:
-                raise InputError(
-                    f"networks.{name}.settings don't fit the stored weights; start from nothing"
-                ) from error
+            network = _rebuilt(name, network, wishes.settings)
         origin = Start("earlier weights", provenance)
     _freeze(name, network, wishes.train)
     for module in network.modules():
@@ -50,6 +45,16 @@ def prepare(name: str, recipe: Recipe) -> tuple[nn.Module, Start]:
             module.to(memory_format=torch.channels_last)  # type: ignore[call-overload]
     set_training(network, recipe.frozen_statistics and origin.provenance is not None)
     return network, origin
+
+
+def _rebuilt(name: str, earlier: nn.Module, settings: dict[str, Any]) -> nn.Module:
+    """Settings may add parts, which start untrained. They may not drop or reshape any."""
+    network = build(name, **config_of(earlier) | settings)
+    shapes = {key: value.shape for key, value in network.state_dict().items()}
+    if any(shapes.get(key) != value.shape for key, value in earlier.state_dict().items()):
+        raise InputError(f"networks.{name}.settings don't fit the stored weights; start from nothing")
+    network.load_state_dict(earlier.state_dict(), strict=False)
+    return network
 
 
 def stored(name: str, path: Path) -> tuple[nn.Module, Provenance]:

@@ -141,6 +141,8 @@ class Deblur(Section):
     """Runs that get no made-up blur, and must come back as they are."""
     lookahead: Share = 0.7
     """Runs whose motion input spans t-1 to t+1. The others have only the step from t-1."""
+    gauged: Share = 0
+    """Runs whose motion input is instead a noisy measure of the blur itself, as a plain shift."""
     prior: Literal["predicted", "truth", "detector"] = "predicted"
     """Where the deblurrer's edge map comes from."""
     loss: Literal["log", "mse"] = "log"
@@ -181,7 +183,8 @@ class Recipe(Section):
     precision: Literal["auto", "bf16", "f32"] = "auto"
     compile: bool = False
     source_side: Side = 256
-    cache_gb: NonNegativeFloat = 4
+    cache_gb: NonNegativeFloat | None = None
+    """For decoded pictures and drawings; by default 4 on a CPU, and a third of a GPU's memory."""
     checkpoint_seconds: NonNegativeFloat = 60
 
     optimiser: Optimiser = Optimiser()

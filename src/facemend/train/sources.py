@@ -29,7 +29,11 @@ _TEST_PACK = re.compile(r"(^|[-_])test(?![a-z])", re.IGNORECASE)
 class Store:
     """Decoded pixels by key. Once the budget is spent, the rest are decoded at each use."""
 
-    def __init__(self, device: torch.device, gigabytes: float) -> None:
+    def __init__(self, device: torch.device, gigabytes: float | None) -> None:
+        if gigabytes is None:
+            gigabytes = (
+                torch.cuda.get_device_properties(device).total_memory / 2**30 / 3 if device.type == "cuda" else 4
+            )
         self.device, self.room = device, gigabytes * 2**30
         self._kept: dict[Hashable, tuple[Tensor, int]] = {}
 

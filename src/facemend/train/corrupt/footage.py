@@ -16,6 +16,9 @@ from facemend.train.dice import Dice, on_rows, send
 from facemend.train.recipe import Recipe
 from facemend.train.sources import Runs
 
+RECORDED_SHUTTER = 2  # `facemend data blur` exposes from the frame before to the frame after
+USUAL_SHUTTER = 0.7  # the tracker turns a measured streak into a frame's motion by this share
+
 
 class Footage(NamedTuple):
     blurred: Tensor
@@ -103,5 +106,8 @@ def film(runs: Runs, recipe: Recipe, size: int, dice: Dice, relight: Callable[[T
 
     error = random_motion(dice, speed.flatten() * host.uniform(0, 0.25, count * frames) + 0.003)
     motion = torch.where(host.chance(config.lookahead, count, 1, 1, 1), velocity, into) + error.view(velocity.shape)
+    exposure = torch.where(recorded.view(-1, 1, 1, 1), RECORDED_SHUTTER, shutter) / USUAL_SHUTTER
+    streak = (velocity + error.view(velocity.shape)) * exposure * torch.tensor([0, 0, 1])
+    motion = torch.where(host.chance(config.gauged, count, 1, 1, 1), streak, motion)
     # A face that has just been found has no motion yet.
     return Footage(blurred, sharp, points, motion * host.chance(0.95, count, frames, 1, 1), speed)

@@ -8,37 +8,21 @@ import numpy as np
 from numpy.random import Generator
 
 from facemend.arrays import Floats
-from facemend.train.corrupt.drawing.canvas import (
-    Layer,
-    Props,
-    blurred,
-    clouds,
-    coordinates,
-    curve,
-    fabric,
-    face,
-    filled,
-    heading,
-    lines,
-    lit,
-    loop,
-    oval,
-    rounded,
-    spread,
-)
+from facemend.train.corrupt.drawing import canvas
+from facemend.train.corrupt.drawing.canvas import Layer, Props, curve, filled, lines, lit, oval
 
 METALS = ((0.85, 0.68, 0.3), (0.8, 0.8, 0.83), (0.95, 0.92, 0.86))
 
 
 def _metal(rng: Generator) -> Floats:
-    glints = np.clip(1 + 0.3 * clouds(rng, 60), 0.3, 1.5)[..., None]
+    glints = np.clip(1 + 0.3 * canvas.clouds(rng, 60), 0.3, 1.5)[..., None]
     return np.array(METALS[rng.integers(len(METALS))], np.float32) * glints
 
 
 def _hair_colour(rng: Generator) -> Floats:
     if rng.random() < 0.2:
         return np.full(3, rng.uniform(0.4, 0.85))
-    return spread(rng, 0.05, 0.7) * np.array([1, rng.uniform(0.65, 0.85), rng.uniform(0.45, 0.6)])
+    return canvas.spread(rng, 0.05, 0.7) * np.array([1, rng.uniform(0.65, 0.85), rng.uniform(0.45, 0.6)])
 
 
 def glasses(rng: Generator, props: Props) -> Layer:
@@ -50,25 +34,29 @@ def glasses(rng: Generator, props: Props) -> Layer:
     glass, dark = filled(*lenses), rng.random() < 0.3
     tint = rng.uniform(0, 0.2) + rng.uniform(0, 0.12, 3) if dark else rng.uniform(0.5, 1, 3)
     layer.over(tint, glass * (rng.uniform(0.55, 0.97) if dark else rng.uniform(0, 0.14)))
-    layer.over(rng.uniform(0.7, 1, 3), glass * np.clip(clouds(rng, 18) - 0.9, 0, 1) * rng.uniform(0, 0.7))
-    width, brow = spread(rng, 1, 6), level - radii[1] * rng.uniform(0.2, 0.6)
+    layer.over(rng.uniform(0.7, 1, 3), glass * np.clip(canvas.clouds(rng, 18) - 0.9, 0, 1) * rng.uniform(0, 0.7))
+    width, brow = canvas.spread(rng, 1, 6), level - radii[1] * rng.uniform(0.2, 0.6)
     bridge = curve([[128 - apart + radii[0], brow + 2], [128, brow - 1], [128 + apart - radii[0], brow + 2]])
     arms = [[[128 + side * (apart + radii[0]), brow], [128 + side * 75, rng.normal(119, 2)]] for side in (-1, 1)]
     rims = [outline[20:] for outline in lenses] if rng.random() < 0.15 else lenses
     frame = lines(*((path, width) for path in (*rims, bridge, *arms)))
     plastic = rng.uniform(0, 1, 3) if rng.random() < 0.3 else _hair_colour(rng) * 0.4
-    layer.over(_metal(rng) if width < 2.5 and rng.random() < 0.6 else plastic * lit(rng, 3 * blurred(frame, 1)), frame)
+    layer.over(
+        _metal(rng) if width < 2.5 and rng.random() < 0.6 else plastic * lit(rng, 3 * canvas.blurred(frame, 1)), frame
+    )
     layer.cast_shadow(rng, 0.3)
     return layer
 
 
 def jewellery(rng: Generator, props: Props) -> Layer:
     """Earrings, piercings, a bindi, and chains on the brow or the neck."""
-    layer, points, metal = Layer(), face(), _metal(rng)
+    layer, points, metal = Layer(), canvas.face(), _metal(rng)
 
     def beads(places: Floats, radius: float) -> None:
         alpha = filled(*(oval(place, [radius, radius]) for place in places))
-        layer.over((metal if rng.random() < 0.6 else rng.uniform(0, 1, 3)) * lit(rng, rounded(alpha, radius)), alpha)
+        layer.over(
+            (metal if rng.random() < 0.6 else rng.uniform(0, 1, 3)) * lit(rng, canvas.rounded(alpha, radius)), alpha
+        )
 
     lobes = np.array([points[2] + [-7, 3], points[14] + [7, 3]])
     for piece in rng.choice(6, rng.integers(1, 4), replace=False):
@@ -100,21 +88,23 @@ def jewellery(rng: Generator, props: Props) -> Layer:
 
 def headscarves(rng: Generator, props: Props) -> Layer:
     """A scarf around the face, or a turban, cap or band above the brows."""
-    layer, points, (x, y) = Layer(), face(), coordinates()
+    layer, points, (x, y) = Layer(), canvas.face(), canvas.coordinates()
     brow, crown = rng.uniform(52, 88), rng.uniform(-12, 22)
     head = np.array([[38, 120], [52, 48], [128, crown], [204, 48], [218, 120]])
     if rng.random() < 0.6:
         cheeks = points[16::-2] + (points[30] - points[16::-2]) * rng.uniform(-0.02, 0.08)
-        opening = loop([*cheeks, [76, brow + 18], [128, brow], [180, brow + 18]])
-        outer = loop(np.array([*head, [214, 200], [245, 285], [11, 285], [42, 200]]) + rng.normal(0, 4, (9, 2)))
+        opening = canvas.loop([*cheeks, [76, brow + 18], [128, brow], [180, brow + 18]])
+        outer = canvas.loop(np.array([*head, [214, 200], [245, 285], [11, 285], [42, 200]]) + rng.normal(0, 4, (9, 2)))
         alpha = filled(outer) * (1 - filled(opening))
     else:
         hem = curve([[206, 112], [178, brow + 8], [128, brow - rng.uniform(0, 14)], [78, brow + 8], [50, 112]])
         top = hem[::-1] - [0, rng.uniform(14, 30)] if rng.random() < 0.25 else curve(head + rng.normal(0, 4, (5, 2)))
         alpha = filled(np.vstack([top, hem]))
-    rings = np.hypot(x - 128, (y - 140) * 0.75) + 6 * clouds(rng, 5)
-    folds = np.sin(rings / float(rng.uniform(1.5, 5))) * clouds(rng, 6) * float(rng.uniform(0.5, 3))
-    layer.over(fabric(rng, props) * lit(rng, rounded(alpha, 18) * 0.7 + folds, rng.uniform(0.3, 0.8)), alpha)
+    rings = np.hypot(x - 128, (y - 140) * 0.75) + 6 * canvas.clouds(rng, 5)
+    folds = np.sin(rings / float(rng.uniform(1.5, 5))) * canvas.clouds(rng, 6) * float(rng.uniform(0.5, 3))
+    layer.over(
+        canvas.fabric(rng, props) * lit(rng, canvas.rounded(alpha, 18) * 0.7 + folds, rng.uniform(0.3, 0.8)), alpha
+    )
     layer.cast_shadow(rng)
     return layer
 
@@ -126,18 +116,18 @@ def _strands(rng: Generator, layer: Layer, paths: Floats, opacity: float) -> Non
 
 
 def beards(rng: Generator, props: Props) -> Layer:
-    layer, points, length = Layer(), face(), spread(rng, 1, 11)
-    moustache = loop([[97, 188], [110, 174], [128, 172], [146, 174], [159, 188], [128, 181]])
+    layer, points, length = Layer(), canvas.face(), canvas.spread(rng, 1, 11)
+    moustache = canvas.loop([[97, 188], [110, 174], [128, 172], [146, 174], [159, 188], [128, 181]])
     cheek = rng.uniform(165, 190)
     full = np.vstack(
         [points[1:16] + [0, length / 2], curve([[192, 148], [165, cheek], [128, 190], [91, cheek], [64, 148]])]
     )
     regions = [moustache, *[[], [oval([128, 218], [26, 20])], [full], [full]][rng.integers(4)]]
-    growth = blurred(filled(*regions), 3) * (1 - blurred(filled(points[48:60] + [0, -1]), 1.5))
+    growth = canvas.blurred(filled(*regions), 3) * (1 - canvas.blurred(filled(points[48:60] + [0, -1]), 1.5))
     roots = rng.uniform([50, 135], [206, 255], (int(rng.integers(3000, 7000)), 2))
     roots = roots[growth[roots[:, 1].astype(int), roots[:, 0].astype(int)] > rng.uniform(0.2, 1, len(roots))]
     reach = np.where(roots[:, 1:] < 186, min(length, 4), length)  # the lips stay clear
-    tips = roots + heading(rng.normal(np.pi / 2, 0.45, len(roots))) * reach
+    tips = roots + canvas.heading(rng.normal(np.pi / 2, 0.45, len(roots))) * reach
     _strands(rng, layer, np.stack([roots, tips], 1), min(0.25 + length / 10, 0.8))
     return layer
 
@@ -149,8 +139,8 @@ def hair(rng: Generator, props: Props) -> Layer:
         across = rng.uniform(58, 198)
         end = np.array([across, rng.uniform(85, 118 if abs(across - 128) < 42 else 220)])
         knots = np.array([parting, (parting + end) / 2 + [(across - parting[0]) * 0.35, -8], end])
-        scatter = np.array([[5], [5], [spread(rng, 2, 12)]])
-        locks += [curve(knots + rng.normal(0, 1, (3, 2)) * scatter) for _ in range(int(spread(rng, 4, 70)))]
+        scatter = np.array([[5], [5], [canvas.spread(rng, 2, 12)]])
+        locks += [curve(knots + rng.normal(0, 1, (3, 2)) * scatter) for _ in range(int(canvas.spread(rng, 4, 70)))]
     _strands(rng, layer, rng.permutation(np.array(locks)), rng.uniform(0.5, 0.85))
     layer.cast_shadow(rng, 0.3)
     return layer
@@ -162,14 +152,16 @@ def makeup(rng: Generator, points: Floats) -> Layer:
     unit = float(np.linalg.norm(points[36] - points[45])) / 86 + 0.05
     if rng.random() < 0.5:
         cheeks = [oval((points[jaw] + points[nose]) / 2, [14 * unit, 11 * unit]) for jaw, nose in ((2, 31), (14, 35))]
-        layer.over([0.85, 0.3, 0.35], blurred(filled(*cheeks), 6 * unit) * rng.uniform(0.1, 0.4))
+        layer.over([0.85, 0.3, 0.35], canvas.blurred(filled(*cheeks), 6 * unit) * rng.uniform(0.1, 0.4))
     if rng.random() < 0.7:
         lids = lines(*((curve(eye[:4]) - [0, 4 * unit], rng.uniform(5, 10) * unit) for eye in eyes))
-        layer.over(rng.uniform(0, 0.8, 3), blurred(lids, 2 * unit) * (1 - filled(*eyes)) * rng.uniform(0.3, 0.8))
+        layer.over(rng.uniform(0, 0.8, 3), canvas.blurred(lids, 2 * unit) * (1 - filled(*eyes)) * rng.uniform(0.3, 0.8))
         layer.over([0.03] * 3, lines(*((curve(eye[:4]) - [0, unit], 1.5 * unit) for eye in eyes)) * 0.8)
     lips = filled(np.vstack([curve(points[48:55]), curve(points[[*range(54, 60), 48]])])) * (1 - filled(points[60:68]))
     red = [rng.uniform(0.35, 0.9), rng.uniform(0, 0.2), rng.uniform(0.05, 0.35)]
-    layer.over(red if rng.random() < 0.85 else rng.uniform(0, 0.5, 3), blurred(lips, 0.7) * rng.uniform(0.35, 0.75))
+    layer.over(
+        red if rng.random() < 0.85 else rng.uniform(0, 0.5, 3), canvas.blurred(lips, 0.7) * rng.uniform(0.35, 0.75)
+    )
     return layer
 
 

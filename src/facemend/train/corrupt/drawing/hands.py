@@ -3,19 +3,8 @@
 import numpy as np
 from numpy.random import Generator
 
-from facemend.train.corrupt.drawing.canvas import (
-    Layer,
-    Props,
-    blurred,
-    clouds,
-    curve,
-    filled,
-    heading,
-    lines,
-    lit,
-    loop,
-    rounded,
-)
+from facemend.train.corrupt.drawing import canvas
+from facemend.train.corrupt.drawing.canvas import Layer, Props, curve, filled, lines, lit
 
 SKIN = (0.72, 0.54, 0.45)
 """A middling face. Layers are tinted by how the real one differs from it."""
@@ -24,12 +13,12 @@ FINGERS = ((-27, 62, -1.5), (-9, 76, -0.5), (9, 82, 0.4), (27, 74, 1.4))  # knuc
 
 def hand(rng: Generator, props: Props) -> Layer:
     layer, scale, side = Layer(), rng.uniform(0.8, 1.2), rng.choice([1, -1])
-    along = heading(rng.normal(-np.pi / 2, 0.85))
+    along = canvas.heading(rng.normal(-np.pi / 2, 0.85))
     axes = np.array([[-along[1] * side, along[0] * side], along]) * scale  # across the hand, and towards its tips
     knuckles = rng.normal([128, 180], [26, 28]) - along * rng.uniform(5, 45)
     skin = np.array(SKIN) * rng.uniform(0.9, 1.2) + rng.normal(0, 0.015, 3)
     gloved = rng.random() < 0.1
-    colour = (rng.uniform(0.05, 0.95, 3) if gloved else skin) * (1 + 0.04 * clouds(rng, 9))[..., None]
+    colour = (rng.uniform(0.05, 0.95, 3) if gloved else skin) * (1 + 0.04 * canvas.clouds(rng, 9))[..., None]
 
     palm = [
         [-36, 4],
@@ -43,8 +32,8 @@ def hand(rng: Generator, props: Props) -> Layer:
         [-27, -88],
         [-39, -45],
     ]
-    body = filled(knuckles + loop(palm) @ axes)
-    height, fan, fist = rounded(body, 22) * 0.6, rng.uniform(0, 0.2), rng.random() < 0.2
+    body = filled(knuckles + canvas.loop(palm) @ axes)
+    height, fan, fist = canvas.rounded(body, 22) * 0.6, rng.uniform(0, 0.2), rng.random() < 0.2
     digits = [(np.array([x, 0.0]), length, fan * splay, 17) for x, length, splay in FINGERS]
     digits.append((np.array([30.0, -58]), 66, rng.uniform(0.35, 1.1), 20))
     nails, creases = [], []
@@ -52,19 +41,24 @@ def hand(rng: Generator, props: Props) -> Layer:
         curled = (fist and number != 3) or rng.random() < 0.08
         bends = np.pi / 2 - angle + np.cumsum(rng.normal(0, 0.08, 3))
         bones = (
-            heading(bends) * np.array([[0.45], [0.3], [0.25]]) * length * (0.35 if curled else rng.uniform(0.85, 1.1))
+            canvas.heading(bends)
+            * np.array([[0.45], [0.3], [0.25]])
+            * length
+            * (0.35 if curled else rng.uniform(0.85, 1.1))
         )
         joints = knuckles + (root + np.vstack([[0, 0], np.cumsum(bones, 0)])) @ axes
         finger = lines((joints[:2], width * scale), (curve(joints), width * scale * 0.88))
-        body, height = np.maximum(body, finger), np.maximum(height, rounded(finger, width * scale / 2))
+        body, height = np.maximum(body, finger), np.maximum(height, canvas.rounded(finger, width * scale / 2))
         creases += [([joint - axes[0] * 5, joint + axes[0] * 5], 1) for joint in joints[1:3]]
         nails += [([joints[3], joints[3] + (joints[2] - joints[3]) * 0.3], 9 * scale)] * (not curled)
     layer.over(colour, body)
     if not gloved:
-        layer.over(skin * [0.7, 0.55, 0.55], blurred(lines(*creases), 1) * body * rng.uniform(0.1, 0.6))
+        layer.over(skin * [0.7, 0.55, 0.55], canvas.blurred(lines(*creases), 1) * body * rng.uniform(0.1, 0.6))
         if rng.random() < 0.7:
             layer.over(skin * [1.15, 1.12, 1.2] if rng.random() < 0.75 else rng.uniform(0, 1, 3), lines(*nails) * 0.8)
     # Light that passes through skin leaves its shadows red.
-    layer.paint *= lit(rng, blurred(height, 1.2), rng.uniform(0.35, 0.7)) ** np.array([0.85, 1.1, 1.2], np.float32)
+    layer.paint *= lit(rng, canvas.blurred(height, 1.2), rng.uniform(0.35, 0.7)) ** np.array(
+        [0.85, 1.1, 1.2], np.float32
+    )
     layer.cast_shadow(rng, 0.7)
     return layer
