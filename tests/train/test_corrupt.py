@@ -98,8 +98,8 @@ def test_darkening_reaches_skin_more_than_blue_cloth():
 def test_recorded_footage_carries_its_own_motion_and_its_twin(packs, gauged, steps):
     recipe = quick("deblur", "sources={blurred-train=1}", "augment.camera=0", f"deblur.gauged={gauged}")
     runs = Library(packs, recipe, CPU).training.runs(dice(), 6, 5, twins=True)
-    footage = film(runs, recipe, 64, dice(), lambda images, _: images)
+    footage = film(runs, recipe, 64, 1.4, dice(), lambda images, _: images)
     # The face moves 2 px of the photo a frame, and the square around its points is about 98 px.
-    assert footage.speed.numpy() == pytest.approx(2 / 98 / recipe.deblur.margin, rel=0.2)
+    assert footage.speed.numpy() == pytest.approx(2 / 98 / 1.4, rel=0.2)
     assert footage.motion[..., 0, 2].abs().median() == pytest.approx(2 * steps * float(footage.speed.mean()), rel=0.3)
     assert footage.blurred.diff(dim=-1).abs().mean() < 0.8 * footage.sharp.diff(dim=-1).abs().mean()

@@ -57,9 +57,9 @@ def crop_mask(mask: Mask, window: Floats, size: int, border: int = cv2.BORDER_RE
     box = bounds(window, 2).within((mask.shape[1], mask.shape[0]))
     if box.empty:
         return np.zeros((size, size), bool)
-    part, step = mask[box.slices].astype(np.uint8) * 255, round(2 * float(half_side(window)) / size)
-    if step > 1:
-        part = cv2.dilate(part, np.ones((step | 1, step | 1), np.uint8))
+    part, reach = mask[box.slices].astype(np.uint8) * 255, int(2**0.5 * half_side(window) / size)
+    if reach:  # half the diagonal of a crop pixel
+        part = cv2.dilate(part, np.ones((2 * reach + 1,) * 2, np.uint8))
     matrix = _to_part(box, box.size_wh) @ to_source(window, size)
     flags = cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP
     return cv2.warpAffine(part, matrix[:2], (size, size), flags=flags, borderMode=border) > 0

@@ -59,6 +59,15 @@ class Face:
         """The points' mean expected error as a share of the face's width."""
         return float(self.errors.mean()) / self.width
 
+    def level_with(self, other: "Face") -> bool:
+        """Whether the two are rolled within 60 degrees of each other."""
+        cosine = self.window[:2, 0] @ other.window[:2, 0] / (half_side(self.window) * half_side(other.window))
+        return bool(cosine > 0.5)
+
     def overlaps(self, other: "Face") -> bool:
-        """Whether the two are too close to be different people."""
-        return bool(np.hypot(*(self.centre - other.centre)) < 0.35 * max(self.width, other.width))
+        """Whether the two are too close to be different people.
+
+        A face can also be misread upside down, with the same eyes and its hair for a mask, which reaches farther.
+        """
+        apart = np.hypot(*(self.centre - other.centre)) / max(self.width, other.width)
+        return bool(apart < 0.5 or (apart < 0.95 and not self.level_with(other)))

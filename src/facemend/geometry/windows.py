@@ -42,6 +42,11 @@ def into(window: Tensor, points: Tensor) -> Tensor:
     return move(inverse(window), points)
 
 
+def zoomed_out(window: Floats, times: float) -> Floats:
+    """The window with the same centre and angle, `times` as wide."""
+    return window * np.array([times, times, 1])
+
+
 def half_side(window: Tensor) -> Tensor:
     return namespace(window).hypot(window[..., 0, 0], window[..., 1, 0])
 

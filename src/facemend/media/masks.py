@@ -1,11 +1,13 @@
 """Mask files: white marks what to fill."""
 
+import re
 from pathlib import Path
 
 import numpy as np
 
 from facemend.arrays import Mask
 from facemend.errors import InputError
+from facemend.media.formats import PHOTO_SUFFIXES
 from facemend.media.photos import colour, png
 from facemend.media.photos.file import read_document
 from facemend.media.photos.page import Page
@@ -19,7 +21,9 @@ def read_mask(path: Path, size_wh: tuple[int, int]) -> Mask:
     page = colour.as_plain(document.pages[0]).upright()
     height, width = page.samples.shape[:2]
     if (width, height) != tuple(size_wh):
-        raise InputError(f"{path}: the mask is {width} x {height} pixels, but the photo is {size_wh[0]} x {size_wh[1]}")
+        raise InputError(
+            f"{path}: the mask is {width} x {height} pixels, but the picture is {size_wh[0]} x {size_wh[1]}"
+        )
     brightness = page.colour.max(axis=2)
     white = 2**page.bits - 1
     peak = int(brightness.max())
@@ -40,3 +44,35 @@ def read_mask(path: Path, size_wh: tuple[int, int]) -> Mask:
 def encode_mask(mask: Mask) -> bytes:
     """A 1-bit PNG."""
     return png.write([Page(mask.astype(np.uint8)[..., None], "grey", bits=1)], [])
+
+
+class FrameMasks:
+    """A video's masks: one picture for all frames, or a folder of numbered ones, in which a gap means nothing to fill.
+
+    Numbers count from 1, as frames do in a table, unless there is a number 0.
+    """
+
+    def __init__(self, path: Path) -> None:
+        self.path = path
+        self._files: dict[int, Path] = {}
+        self._single: Mask | None = None
+        if path.is_dir():
+            for file in sorted(path.glob("[!.]*")):
+                if file.suffix.lower() in PHOTO_SUFFIXES and (numbers := re.findall(r"\d+", file.stem)):
+                    if (other := self._files.setdefault(int(numbers[-1]), file)) != file:
+                        raise InputError(f"{file}: has the same frame number as {other.name}")
+            if not self._files:
+                raise InputError(f"{path}: the folder holds no numbered masks, such as 000001.png")
+        self._shift = 0 in self._files
+
+    def __call__(self, number: int, size_wh: tuple[int, int]) -> Mask:
+        if self._files:
+            file = self._files.get(number - self._shift)
+            return read_mask(file, size_wh) if file else np.zeros(size_wh[::-1], bool)
+        if self._single is None:
+            self._single = read_mask(self.path, size_wh)
+        return self._single
+
+    def check_all_used(self, frames: int) -> None:
+        if self._files and (last := max(self._files)) + self._shift > frames:
+            raise InputError(f"{self._files[last]}: the video has only {frames} frames")

@@ -9,9 +9,17 @@ from pathlib import Path
 from facemend.errors import InputError
 from facemend.models.engine import Device, Precision, Run, Runtime, open_graph
 from facemend.models.manifest import SHIPPED, Manifest
-from facemend.models.networks import Deblurrer, Detector, Inpainter, Landmarker, MaskDetector, StructurePredictor
+from facemend.models.networks import (
+    Deblurrer,
+    Detector,
+    Inpainter,
+    Landmarker,
+    MaskDetector,
+    StreakGauge,
+    StructurePredictor,
+)
 
-BRIEF = {"landmarks", "structure"}  # over before a second thread could be woken
+BRIEF = {"landmarks", "streak", "structure"}  # over before a second thread could be woken
 
 
 class Models:
@@ -76,14 +84,17 @@ class Models:
         return Inpainter(self.graph("inpaint"))
 
     @cached_property
+    def streak_gauge(self) -> StreakGauge:
+        return StreakGauge(self.graph("streak"), self.manifest.entry("streak").config["size"])
+
+    @cached_property
     def structure_predictor(self) -> StructurePredictor:
         return StructurePredictor(self.graph("structure"))
 
     @cached_property
     def deblurrer(self) -> Deblurrer:
         config = self.manifest.entry("deblur").config
-        side = config["size"] >> len(config["widths"])
-        return Deblurrer(self.graph("deblur"), config["size"], (1, config["widths"][-1], side, side))
+        return Deblurrer(self.graph("deblur"), config["size"], config["margin"], tuple(config["widths"]))
 
 
 @cache

@@ -1,7 +1,8 @@
 """One typed wrapper a network. Pictures are uint8 RGB, channels last; points are in crop coordinates."""
 
+import math
 from dataclasses import dataclass
-from typing import NamedTuple
+from typing import ClassVar, NamedTuple
 
 import numpy as np
 
@@ -80,6 +81,19 @@ class Inpainter:
 
 
 @dataclass(frozen=True)
+class StreakGauge:
+    run: Run
+    size: int
+
+    def __call__(self, crop: Rgb) -> Floats:
+        """The motion blur of a face in its upright window, as (x, y) from end to end; its sign means nothing."""
+        length, cos, sin = self.run({"image": crop[None]})[0][0].tolist()
+        angle = math.atan2(sin, cos) / 2
+        # Softness without a direction is defocus or low resolution, which the deblurrer can't undo.
+        return np.array([math.cos(angle), math.sin(angle)]) * 2 * max(min(length, 1.5 * math.hypot(cos, sin)), 0)
+
+
+@dataclass(frozen=True)
 class StructurePredictor:
     run: Run
 
@@ -92,18 +106,25 @@ class StructurePredictor:
 class Deblurrer:
     run: Run
     size: int
-    state_shape: tuple[int, ...]
+    margin: float
+    """The window that it was trained on, in squares around the points."""
+    widths: tuple[int, ...]
+    SHUTTER: ClassVar[float] = 0.7
+    """The share of a frame's motion that it expects to find as blur."""
 
     def __call__(self, frames: list[Rgb], edges: Floats, motion: Floats, state: Floats | None) -> tuple[Floats, Floats]:
         """What to add, in levels, to the last of three crops, and the state for the next call.
 
-        `motion` [size, size, 2] is how far each pixel moves in a frame, in crop coordinates.
+        The crops may reach beyond its own window. `motion` is a frame's (x, y) step in that window's coordinates.
         """
+        side = len(frames[0])
         feed = {
             "frames": np.concatenate(frames, 2)[None],
             "edges": edges[None],
-            "motion": (2 * motion[None]).astype(np.float32),
-            "state": np.zeros(self.state_shape, np.float32) if state is None else state,
+            "motion": np.array([2 * motion], np.float32),
+            "state": np.zeros((1, self.widths[-1], *[side >> len(self.widths)] * 2), np.float32)
+            if state is None
+            else state,
             "carry": np.array([state is not None], np.float32),
         }
         change, state = self.run(feed)

@@ -11,13 +11,12 @@ from facemend.geometry.crops import crop, to_source, uncrop
 from facemend.geometry.face import Face
 from facemend.geometry.picture import Box, Patch, Picture
 from facemend.geometry.schemes import scheme_of
-from facemend.geometry.windows import PORTRAIT_SIZE, into, move, pixel_window, portrait
+from facemend.geometry.windows import PORTRAIT_SIZE, into, move, pixel_window, portrait, zoomed_out
 from facemend.models.loader import Models
 
 SIZE = PORTRAIT_SIZE
 _ROWS, _COLUMNS = np.mgrid[:SIZE, :SIZE]
 _PIXELS = np.dstack([_COLUMNS, _ROWS]).astype(np.float32)
-WIDER = np.diag([2.0, 2.0, 1.0])
 FOLLOWED_WIDENINGS = 2
 
 
@@ -109,7 +108,7 @@ def follow(
     for _ in range(FOLLOWED_WIDENINGS):
         if not (cover[[0, -1]].any() or cover[:, [0, -1]].any()):
             break
-        window, known = window @ WIDER, np.zeros((SIZE, SIZE), bool)
+        window, known = zoomed_out(window, 2), np.zeros((SIZE, SIZE), bool)
         known[inner, inner] = cover[::2, ::2] | cover[1::2, 1::2]
         belief = belief_in(picture, window, models, others)
         likely = belief > 0.5
@@ -122,10 +121,11 @@ def follow(
     return patches
 
 
-def find_cover(picture: Picture, face: Face, others: Sequence[Face], models: Models, sensitivity: float) -> list[Patch]:
-    """What covers this face, if anything."""
-    window, thresholds = portrait(face.points), Thresholds.at(sensitivity)
-    belief = belief_in(picture, window, models, others)
+def cover_patches(
+    picture: Picture, face: Face, belief: Floats, others: Sequence[Face], models: Models, thresholds: Thresholds
+) -> list[Patch]:
+    """What covers this face, if anything, given the belief in its portrait window."""
+    window = portrait(face.points)
     cover = select(belief, face_area(in_portrait(window, face.points)), thresholds)
     if not cover.any():
         return []

@@ -26,10 +26,15 @@ def default_smallest(size_wh: tuple[int, int]) -> float:
     return max(24, max(size_wh) / 150)
 
 
+def least_score(sensitivity: float) -> float:
+    """What the detector must give a place for the landmark network to be asked about it."""
+    return 0.55 - 0.5 * sensitivity
+
+
 def find(picture: Picture, models: Models, sensitivity: float = 0.5, smallest: float | None = None) -> list[Face]:
     """Every face, whichever way up, numbered from the left."""
     *finer, coarsest = scales(picture.size_wh, smallest or default_smallest(picture.size_wh))
-    at_least = 0.55 - 0.5 * sensitivity
+    at_least = least_score(sensitivity)
 
     def search(at_scales: Sequence[float], turns: tuple[int, ...], known: list[Face]) -> list[Face]:
         candidates = [found for scale in at_scales for found in sweep(picture, scale, turns, at_least, models)]
@@ -64,16 +69,24 @@ def confirm(
                 continue
             if (face := _accepted(picture, candidate, face, models, sensitivity)) is not None:
                 rivals = [other for other in faces if face.overlaps(other)]
-                if all(face.doubt < 0.8 * rival.doubt for rival in rivals):
+                if all(_outranks(face, rival) for rival in rivals):
                     faces = [other for other in faces if other not in rivals] + [face]
         if len(faces) > MAX_FACES:
             raise InputError(f"more than {MAX_FACES} faces; cut the picture into parts")
     return faces
 
 
+def _outranks(face: Face, rival: Face) -> bool:
+    """A small face on a large one is a sticker or a print on a mask. Otherwise the clearly surer reading wins."""
+    small, large = sorted((face, rival), key=lambda each: each.width)
+    if small.width < 0.6 * large.width and large.doubt < 1.5 * CERTAIN_DOUBT:
+        return face is large
+    return face.doubt < 0.8 * rival.doubt
+
+
 def _explains(face: Face, candidate: Candidate) -> bool:
-    near = np.hypot(*(face.centre - candidate.centre)) < 0.35 * face.width
-    return bool(near and face.doubt < CERTAIN_DOUBT and candidate.side < 2 * face.width)
+    near = np.hypot(*(face.centre - candidate.centre)) < (0.5 if candidate.turns else 0.35) * face.width
+    return bool(near and face.doubt < CERTAIN_DOUBT and candidate.side < 1.5 * face.width)
 
 
 def _accepted(picture: Picture, candidate: Candidate, rough: Face, models: Models, sensitivity: float) -> Face | None:
@@ -90,7 +103,16 @@ def _accepted(picture: Picture, candidate: Candidate, rough: Face, models: Model
     return replace(face, confidence=score * face.confidence) if score >= needed else None
 
 
-def at(picture: Picture, region: Region, models: Models, found: Sequence[Face] = ()) -> Face:
+def with_named(picture: Picture, found: Sequence[Face], regions: Sequence[Region], models: Models) -> list[Face]:
+    """The faces found and those that the user names, numbered from the left."""
+    faces = list(found)
+    for region in regions:
+        if (face := _at(picture, region, models, faces)) not in faces:
+            faces.append(face)
+    return numbered(faces)
+
+
+def _at(picture: Picture, region: Region, models: Models, found: Sequence[Face]) -> Face:
     """The face that a user points at. It is taken on trust, since it may be wholly covered."""
     left, top, width, height = region
     centre = np.array([left + width / 2, top + height / 2]) - 0.5

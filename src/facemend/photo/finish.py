@@ -45,12 +45,12 @@ def _strength(band: Floats, where: Mask) -> float:
     return float(np.quantile(np.abs(values), 0.4)) / 0.524 if len(values) > 30 else 0.0
 
 
-def missing_grain(photo: Rgb, fill: Floats, hole: Mask, known: Mask, octaves: int, seed: int) -> Floats:
+def missing_grain(photo: Rgb, fill: Floats, hole: Mask, known: Mask, octaves: int) -> Floats:
     """Noise [height, width] that gives the fill, octave by octave, the texture that the pixels around it have."""
     reach = 2 * (4 << octaves) + 1
     ring = known & (cv2.dilate(hole.astype(np.uint8), np.ones((reach, reach), np.uint8)) > 0)
     pairs = zip(_bands(photo.astype(np.float32) @ LUMA, octaves), _bands(fill @ LUMA, octaves), strict=True)
-    random, grain = np.random.default_rng(seed), None
+    random, grain = np.random.default_rng(0), None
     for octave, (theirs, ours) in reversed(list(enumerate(pairs))):
         every = slice(None, None, 1 << octave)
         lack = max(_strength(theirs, ring[every, every]) ** 2 - _strength(ours, hole[every, every]) ** 2, 0) ** 0.5

@@ -12,10 +12,10 @@ from facemend.geometry.crops import crop
 from facemend.geometry.face import Face
 from facemend.geometry.picture import ArrayPicture, Picture
 from facemend.geometry.schemes import mean_shape
-from facemend.geometry.windows import PORTRAIT_SIZE, move, pixel_window, upright
+from facemend.geometry.windows import PORTRAIT_SIZE, move, pixel_window, portrait, upright
 from facemend.models.loader import Models
 from facemend.photo import faces as finder
-from facemend.photo.covers import find_cover
+from facemend.photo.covers import Thresholds, belief_in, cover_patches
 from facemend.photo.fill import edges_of, fill, masked_face
 from facemend.photo.finish import match_tint
 from facemend.photo.locate import look, polish
@@ -45,9 +45,8 @@ def faces_in(picture: Picture, options: Options, models: Models) -> tuple[list[F
     if options.aligned:
         face = polish(picture, look(picture, [_aligned_window(picture.size_wh)], models)[0], models)
         return [face], [face]
-    everyone = finder.find(picture, models, options.sensitivity, options.min_face)
-    named = [finder.at(picture, region, models, everyone) for region in options.faces]
-    everyone = finder.numbered([*everyone, *(face for face in named if face not in everyone)])
+    found = finder.find(picture, models, options.sensitivity, options.min_face)
+    everyone = finder.with_named(picture, found, options.faces, models)
     if options.only is None:
         return everyone, everyone
     if options.only == "largest":
@@ -61,7 +60,8 @@ def covers_on(
     mask = np.zeros(picture.size_wh[::-1], bool)
     for face in chosen:
         others = [other for other in everyone if other is not face]
-        for patch in find_cover(picture, face, others, models, options.sensitivity):
+        belief = belief_in(picture, portrait(face.points), models, others)
+        for patch in cover_patches(picture, face, belief, others, models, Thresholds.at(options.sensitivity)):
             mask[patch.box.slices] |= patch.mask
     return mask
 

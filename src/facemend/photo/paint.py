@@ -25,8 +25,8 @@ Filler = Callable[[Face, Floats, Rgb, Mask, Mask], Floats]
 class Painter:
     """Paints `mask` in `picture`. `pending` is what is still covered; no window takes it for context."""
 
-    def __init__(self, picture: Picture, mask: Mask, models: Models, seed: int = 0) -> None:
-        self.picture, self.pending, self.models, self.seed = picture, mask.copy(), models, seed
+    def __init__(self, picture: Picture, mask: Mask, models: Models, grain: bool = True) -> None:
+        self.picture, self.pending, self.models, self.grain = picture, mask.copy(), models, grain
 
     def paint_all(self, faces: Sequence[Face], filler: Filler | None = None) -> None:
         for face in faces:
@@ -91,7 +91,8 @@ class Painter:
         where[share.box.inside(box).slices] = share.mask
         photo = self.picture.read(box, box.size_wh)
         new = uncrop(match_tint(filled, seen, ~hole), window, box, border=cv2.BORDER_REPLICATE)
-        new += missing_grain(photo, new, where, ~self.pending[box.slices], octaves, self.seed)[..., None]
+        if self.grain:
+            new += missing_grain(photo, new, where, ~self.pending[box.slices], octaves)[..., None]
         self.picture.add(
             box, cv2.subtract(np.clip(new, 0, 255, out=new), photo, mask=where.view(np.uint8), dtype=cv2.CV_32F)
         )

@@ -4,13 +4,13 @@ from typing import Annotated, Any, Literal, Self
 
 from pydantic import BaseModel, ConfigDict, Field, NonNegativeFloat, PositiveFloat, PositiveInt, model_validator
 
-from facemend.geometry.windows import FACE_MARGIN, PORTRAIT_SIZE
+from facemend.geometry.windows import PORTRAIT_SIZE
 
 Share = Annotated[float, Field(ge=0, le=1)]
 Fraction = Annotated[float, Field(ge=0, lt=1)]
 Seed = Annotated[int, Field(ge=0)]
 Side = Annotated[int, Field(ge=32, le=2048, multiple_of=32)]
-NetworkName = Literal["detector", "landmarks", "mask", "inpaint", "critic", "structure", "deblur"]
+NetworkName = Literal["detector", "landmarks", "streak", "mask", "inpaint", "critic", "structure", "deblur"]
 CoverKind = Literal[
     "squares", "centre", "blocks", "strokes", "ragged", "blobs", "scribbles", "text", "markers", "cracks",
     "stickers", "face_masks", "hands",
@@ -131,8 +131,6 @@ class Inpaint(Section):
 
 
 class Deblur(Section):
-    margin: Annotated[float, Field(ge=1, le=4)] = FACE_MARGIN
-    """The window, in squares around the points."""
     frames: Annotated[int, Field(ge=3, le=12)] = 4
     """Of a run; each after the second is one turn of the recurrence."""
     longest_step: Share = 0.55
@@ -156,7 +154,7 @@ class Deblur(Section):
 
 class Recipe(Section):
     about: str = ""
-    task: Literal["detector", "landmarks", "mask", "inpaint", "deblur", "fab"]
+    task: Literal["detector", "landmarks", "streak", "mask", "inpaint", "deblur", "fab"]
     sources: Annotated[dict[str, PositiveFloat], Field(min_length=1)]
     """Pack names or globs, each with its share of the examples."""
     origin: str = ""

@@ -48,6 +48,17 @@ class VideoFrame:
             if means is not None:
                 self._add_to(plane[cells.slices], means, weights[None])
 
+    def copy(self) -> "VideoFrame":
+        """A frame that can be changed without changing this one."""
+        stored = self.stored
+        twin = av.VideoFrame(stored.width, stored.height, stored.format.name)
+        for name in ("pts", "time_base", "duration", "colorspace", "color_range", "color_primaries", "color_trc"):
+            setattr(twin, name, getattr(stored, name))
+        copy = VideoFrame(twin, self._orientation)
+        for theirs, ours in zip(copy._planes(), self._planes(), strict=True):
+            theirs[:] = ours
+        return copy
+
     def _add_to(self, samples: Plane, change: Floats, weights: Floats) -> None:
         difference = cv2.transform(change, weights)
         if self._layout.bits == 8:

@@ -9,6 +9,7 @@ from torch import Tensor
 from torch.nn import functional as F
 
 from facemend.geometry.windows import inverse, upright
+from facemend.models.networks import Deblurrer
 from facemend.train.corrupt.camera import record
 from facemend.train.corrupt.motion import random_motion, smear
 from facemend.train.corrupt.warps import field, jitter, mirrored, points_in, sample_at
@@ -17,7 +18,6 @@ from facemend.train.recipe import Recipe
 from facemend.train.sources import Runs
 
 RECORDED_SHUTTER = 2  # `facemend data blur` exposes from the frame before to the frame after
-USUAL_SHUTTER = 0.7  # the tracker turns a measured streak into a frame's motion by this share
 
 
 class Footage(NamedTuple):
@@ -57,20 +57,21 @@ def _head(margin: float, size: int, like: Tensor) -> Tensor:
     return ((1.15 - field(ellipse, size, like).norm(dim=-1, keepdim=True)) * 5).clamp(0, 1)
 
 
-def film(runs: Runs, recipe: Recipe, size: int, dice: Dice, relight: Callable[[Tensor, Tensor], Tensor]) -> Footage:
+def film(
+    runs: Runs, recipe: Recipe, size: int, margin: float, dice: Dice, relight: Callable[[Tensor, Tensor], Tensor]
+) -> Footage:
     """`runs` has one frame more than the result, for the step out of the last."""
     config, host = recipe.deblur, dice.host
     count, frames = len(runs.items), runs.points.shape[1] - 1
     recorded = torch.tensor([item.pack.has_sharp for item in runs.items])
     still = torch.tensor([not item.pack.has_clips for item in runs.items])
     exact = (
-        upright(runs.points, config.margin)
-        @ mirrored(jitter(dice, count, 0.04, 2, 0.02), host.chance(0.5, count))[:, None]
+        upright(runs.points, margin) @ mirrored(jitter(dice, count, 0.04, 2, 0.02), host.chance(0.5, count))[:, None]
     )
 
     # A run without blur is at rest, or else has a short exposure.
     crisp = host.chance(config.sharp, count) & ~recorded
-    length = host.uniform(0, 1, count) * config.longest_step / config.margin * ~(crisp & host.chance(0.5, count))
+    length = host.uniform(0, 1, count) * config.longest_step / margin * ~(crisp & host.chance(0.5, count))
     made_up, same = _made_up_steps(dice, length, frames + 1), torch.eye(3)
     back, forth = (inverse(exact[:, :-1]) @ other for other in (exact.roll(1, 1)[:, :-1], exact[:, 1:]))
     into = torch.where(recorded.view(-1, 1, 1, 1), (same - back)[:, :, :2], made_up[:, :-1])
@@ -98,7 +99,7 @@ def film(runs: Runs, recipe: Recipe, size: int, dice: Dice, relight: Callable[[T
 
     shutter = (host.uniform(0.25, 1, count) * ~(crisp | recorded)).view(-1, 1, 1, 1)
     before_a_still_scene = send(host.chance(0.4, count).repeat_interleave(frames), sharp).view(-1, 1, 1, 1)
-    moving = torch.where(before_a_still_scene, _head(config.margin, size, sharp), 1)
+    moving = torch.where(before_a_still_scene, _head(margin, size, sharp), 1)
     path = (velocity * shutter).flatten(0, 1), ((out_of - into) / 2 * shutter**2).flatten(0, 1)
     blurred = smear(blurred.flatten(0, 1), *path, dice, moving).unflatten(0, (count, frames))
     filmed = ~crisp & host.chance(recipe.augment.camera, count)
@@ -106,7 +107,7 @@ def film(runs: Runs, recipe: Recipe, size: int, dice: Dice, relight: Callable[[T
 
     error = random_motion(dice, speed.flatten() * host.uniform(0, 0.25, count * frames) + 0.003)
     motion = torch.where(host.chance(config.lookahead, count, 1, 1, 1), velocity, into) + error.view(velocity.shape)
-    exposure = torch.where(recorded.view(-1, 1, 1, 1), RECORDED_SHUTTER, shutter) / USUAL_SHUTTER
+    exposure = torch.where(recorded.view(-1, 1, 1, 1), RECORDED_SHUTTER, shutter) / Deblurrer.SHUTTER
     streak = (velocity + error.view(velocity.shape)) * exposure * torch.tensor([0, 0, 1])
     motion = torch.where(host.chance(config.gauged, count, 1, 1, 1), streak, motion)
     # A face that has just been found has no motion yet.

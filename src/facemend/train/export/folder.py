@@ -59,12 +59,15 @@ def _write_checked(network: nn.Module, weights: Path, path: Path) -> float:
     point_into(model, weights)
     path.write_bytes(model.SerializeToString())
 
-    trial = graph_of(name, config, batch=2)
+    if not (difference := difference_from_pytorch(network, path)) <= TOLERANCE:
+        raise ModelError(f"the exported {name} network differs from PyTorch by {difference:.2g}")
+    return difference
+
+
+def difference_from_pytorch(network: nn.Module, path: Path) -> float:
+    """The largest, relative to each output's range, on another batch and other sizes than were traced."""
+    trial = graph_of(name_of(network), config_of(network), batch=2)
     with torch.no_grad():
         expected = [output.numpy() for output in trial.call(network, *trial.example.values())]
-    run = open_graph(path, Runtime(precision="f32"))
-    found = run({key: value.numpy() for key, value in trial.example.items()})
-    difference = np.max([np.abs(a - b).max() / max(np.abs(b).max(), 1) for a, b in zip(found, expected, strict=True)])
-    if not difference <= TOLERANCE:
-        raise ModelError(f"the exported {name} network differs from PyTorch by {difference:.2g}")
-    return float(difference)
+    found = open_graph(path, Runtime(precision="f32"))({key: value.numpy() for key, value in trial.example.items()})
+    return float(np.max([np.abs(a - b).max() / max(np.abs(b).max(), 1) for a, b in zip(found, expected, strict=True)]))

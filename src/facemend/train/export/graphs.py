@@ -17,8 +17,8 @@ class Graph:
     """Takes the network, then the inputs."""
     example: dict[str, Tensor]
     outputs: tuple[str, ...]
-    any_size: tuple[str, ...] = field(default=())
-    """Inputs whose height and width are free. The batch always is."""
+    any_size: dict[str, int] = field(default_factory=dict)
+    """Inputs whose height and width are free, each with the axis of its height. The batch always is."""
 
 
 class Wrapped(nn.Module):
@@ -34,7 +34,7 @@ def _signed(pixels: Tensor) -> Tensor:
     return pixels.permute(0, 3, 1, 2).float() / 127.5 - 1
 
 
-def _detect(network: nn.Module, image: Tensor) -> tuple[Tensor]:
+def _plainly(network: nn.Module, image: Tensor) -> tuple[Tensor]:
     return (network(_signed(image)),)
 
 
@@ -58,7 +58,8 @@ def _sharpen(
     network: nn.Module, frames: Tensor, edges: Tensor, motion: Tensor, state: Tensor, carry: Tensor
 ) -> tuple[Tensor, Tensor]:
     seen = _signed(frames)
-    sharp, state = network(seen, edges[:, None], motion.permute(0, 3, 1, 2), state, carry.reshape(-1, 1, 1, 1))
+    steps = motion[:, :, None, None].expand(-1, -1, seen.shape[2], seen.shape[3])
+    sharp, state = network(seen, edges[:, None], steps, state, carry.reshape(-1, 1, 1, 1))
     return (sharp - seen[:, 6:]).permute(0, 2, 3, 1), state
 
 
@@ -79,18 +80,26 @@ def graph_of(name: str, config: dict[str, Any], batch: int = 1) -> Graph:
     size = config.get("size", PORTRAIT_SIZE)
     match name:
         case "detector":
-            return Graph(_detect, {"image": picture(96 * batch)}, ("cells",), ("image",))
+            return Graph(_plainly, {"image": picture(96 * batch)}, ("cells",), {"image": 1})
         case "landmarks":
             return Graph(_locate, {"image": picture(size)}, ("points", "log_error", "covered_logit", "face_logit"))
+        case "streak":
+            return Graph(_plainly, {"image": picture(size)}, ("streak",))
         case "mask":
             return Graph(_find_cover, {"image": picture(size)}, ("logit",))
         case "inpaint":
             side = 64 * batch
             example = {"image": picture(side), "hole": (plane(side) > 0.6).byte(), "edges": plane(side // 2)}
-            return Graph(_fill, example, ("filled",), tuple(example))
+            return Graph(_fill, example, ("filled",), dict.fromkeys(example, 1))
         case "structure":
             return Graph(_predict, {"older": plane(size), "newer": plane(size)}, ("edges",))
         case _:
+            size += 16 * (batch - 1)
             state = field_of(size >> len(config["widths"]), config["widths"][-1]).permute(0, 3, 1, 2).contiguous()
-            example = {"frames": picture(size, 9), "edges": plane(size // 2), "motion": field_of(size, 2) / 4}
-            return Graph(_sharpen, example | {"state": state, "carry": torch.ones(batch)}, ("change", "next_state"))
+            example = {"frames": picture(size, 9), "edges": plane(size // 2), "motion": field_of(1, 2)[:, 0, 0] / 4}
+            return Graph(
+                _sharpen,
+                example | {"state": state, "carry": torch.ones(batch)},
+                ("change", "next_state"),
+                {"frames": 1, "edges": 1, "state": 2},
+            )

@@ -17,8 +17,8 @@ PREFIX = "network."
 
 def trace(network: nn.Module, graph: Graph) -> onnx.ModelProto:
     axes = {name: {0: "batch"} for name in (*graph.example, *graph.outputs)}
-    for name in graph.any_size:
-        axes[name] |= {1: f"{name}_height", 2: f"{name}_width"}
+    for name, axis in graph.any_size.items():
+        axes[name] |= {axis: f"{name}_height", axis + 1: f"{name}_width"}
     file = io.BytesIO()
     with warnings.catch_warnings():
         warnings.simplefilter("ignore")  # the result is checked numerically, on other sizes than those traced

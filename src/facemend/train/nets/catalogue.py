@@ -12,6 +12,7 @@ from safetensors.torch import save
 from torch import nn
 
 from facemend.errors import InputError, ModelError
+from facemend.geometry.windows import FACE_MARGIN
 from facemend.media.atomic import write_whole
 from facemend.models.manifest import Provenance
 from facemend.train.nets.deblur import DeblurConfig, Deblurrer
@@ -19,6 +20,7 @@ from facemend.train.nets.detector import Detector, DetectorConfig
 from facemend.train.nets.inpaint import Critic, CriticConfig, InpaintConfig, Inpainter
 from facemend.train.nets.landmarks import LandmarkConfig, Landmarker
 from facemend.train.nets.mask import MaskConfig, MaskDetector
+from facemend.train.nets.streak import StreakConfig, StreakGauge
 from facemend.train.nets.structure import StructureConfig, StructurePredictor
 
 Size = Literal["fast", "paper"]
@@ -41,9 +43,12 @@ NETWORKS = {
         InpaintConfig((64, 128, 256), (7, 4, 4), (2,) * 7, "instance", decoder_block=False, widen_masks=0),
     ),
     "critic": Kind(Critic, CriticConfig(), CriticConfig((64, 128, 256, 512))),
+    "streak": Kind(StreakGauge, StreakConfig(), StreakConfig()),
     "structure": Kind(StructurePredictor, StructureConfig(), StructureConfig(width=32, size=128)),
     "deblur": Kind(
-        Deblurrer, DeblurConfig(), DeblurConfig(256, (64, 128), ((1, 1), (1, 1)), ((1, 1), (1, 1)), motion=False)
+        Deblurrer,
+        DeblurConfig(),
+        DeblurConfig(256, FACE_MARGIN, (64, 128), ((1, 1), (1, 1)), ((1, 1), (1, 1)), motion=False),
     ),
 }
 

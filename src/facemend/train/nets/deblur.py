@@ -6,12 +6,15 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional as F
 
+from facemend.geometry.windows import FACE_MARGIN
 from facemend.train.nets.layers import doubled_smoothly
 
 
 @dataclass(frozen=True)
 class DeblurConfig:
     size: int = 192
+    margin: float = FACE_MARGIN
+    """The window, in squares around the points."""
     widths: tuple[int, ...] = (32, 64, 128)
     """Channels at a half, a quarter, ... of the size."""
     encoder: tuple[tuple[int, ...], ...] = ((1,), (1,), (1, 2))

@@ -9,6 +9,7 @@ from torch.nn import functional as F
 
 from facemend.geometry.windows import PORTRAIT_SIZE
 from facemend.train.nets.layers import ConvUnit, dct_basis, doubled, doubled_smoothly
+from facemend.train.nets.outliner import Outliner
 from facemend.train.nets.trunks import ResNet18, plain
 
 MAP, GRID, PATCH = PORTRAIT_SIZE // 8, 8, 4  # the transformer's 32 x 32 map is 8 x 8 patches of 4 x 4 cells
@@ -29,6 +30,8 @@ class MaskConfig:
     dual_attention: bool = True
     frequency_detector: bool = True
     patch_similarity: bool = True
+    outliner: bool = False
+    """A small network at full size that settles the mask's exact outline. The paper has none."""
 
 
 class MaskAnalysis(NamedTuple):
@@ -155,6 +158,7 @@ class MaskDetector(nn.Module):
         self.position = nn.Parameter(torch.zeros(1, config.width, MAP, MAP))
         self.encoder = nn.ModuleList(EncoderLayer(config) for _ in range(config.layers))
         self.decoder = SkipDecoder(config.width) if deep else _paper_decoder(config.width)
+        self.outliner = Outliner() if config.outliner else None
 
     def forward(self, image: Tensor) -> Tensor:
         return self.analyse(image).logit
@@ -173,4 +177,6 @@ class MaskDetector(nn.Module):
         if similarity is not None:
             x = x + similarity
         logit = self.decoder(x, quarter, half, torch.cat([image, high], 1)) if deep else self.decoder(x)
+        if self.outliner is not None:
+            logit = self.outliner(image, logit.float())
         return MaskAnalysis(logit.float(), high, attention, similarity)

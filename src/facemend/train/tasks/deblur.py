@@ -62,18 +62,21 @@ class DeblurTask(Task[DeblurBatch]):
     def __init__(self, recipe: Recipe, networks: nn.ModuleDict, library: Library) -> None:
         super().__init__(recipe, networks, library)
         self.config, self.size, self.end_to_end = recipe.deblur, self.setting("deblur", "size"), recipe.task == "fab"
+        self.margin = self.setting("deblur", "margin")
         self.goal = "nme" if self.end_to_end else "gain" if self.config.reconstruction else "edge_error"
         if self.size != 2 * self.setting("structure", "size") or self.size % 16:
             raise InputError("the deblur network's size must be twice the structure network's, and a multiple of 16")
 
     def remarks(self) -> list[str]:
-        window = f"in a window of {self.config.margin:g} times the square around the points"
+        window = f"in a window of {self.margin:g} times the square around the points"
         return [window] + ["end to end with the other networks of the loop"] * self.end_to_end
 
     def draw(self, split: Split, dice: Dice, count: int) -> DeblurBatch:
         frames = self.config.frames
         runs = split.runs(dice, count, frames + 1, twins=True)
-        footage = film(runs, self.recipe, self.size, dice, lambda x, points: self.relit(x, points, dice)[0])
+        footage = film(
+            runs, self.recipe, self.size, self.margin, dice, lambda x, points: self.relit(x, points, dice)[0]
+        )
         points, like = footage.points, footage.sharp
         tracked = points + dice.host.normal(*points.shape) * (0.003 + 0.03 * footage.speed[..., None, None])
         looks = upright(points) @ jitter(dice, count * frames, 0.03, 2, 0.025).unflatten(0, (count, frames))

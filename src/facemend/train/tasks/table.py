@@ -8,11 +8,13 @@ from facemend.train.tasks.detector import DetectorTask
 from facemend.train.tasks.inpaint import InpaintTask
 from facemend.train.tasks.landmarks import LandmarkTask
 from facemend.train.tasks.mask import MaskTask
+from facemend.train.tasks.streak import StreakTask
 
 TASKS: dict[str, type[Task[Any]]] = {
     "detector": DetectorTask,
     "landmarks": LandmarkTask,
     "mask": MaskTask,
+    "streak": StreakTask,
     "inpaint": InpaintTask,
     "deblur": DeblurTask,
     "fab": DeblurTask,

@@ -1,0 +1,37 @@
+"""The streak gauge, which neither paper has: it tells which frames need the deblurrer, and which way they are smeared."""
+
+from dataclasses import dataclass
+from itertools import pairwise
+
+from torch import Tensor, nn
+from torch.nn import functional as F
+
+from facemend.train.nets.layers import ConvUnit, Residual
+
+
+@dataclass(frozen=True)
+class StreakConfig:
+    widths: tuple[int, ...] = (16, 32, 48, 64)
+    size: int = 128
+
+
+class StreakGauge(nn.Module):
+    """A face in its upright window, [N, 3, size, size] -> [N, 3]: L, L cos 2a, L sin 2a.
+
+    L is the length of the motion blur in sides of the crop, and a its angle. A streak has no sign, hence the doubling.
+    """
+
+    def __init__(self, config: StreakConfig) -> None:
+        super().__init__()
+        self.config, last = config, config.widths[-1]
+        self.trunk = nn.Sequential(
+            *(ConvUnit(a, b, stride=2) for a, b in pairwise((1, *config.widths))), Residual(last, last)
+        )
+        self.head = nn.Sequential(nn.Linear(last, 2 * last), nn.ReLU(), nn.Linear(2 * last, 3))
+
+    def forward(self, image: Tensor) -> Tensor:
+        grey = image.mean(1, keepdim=True)
+        # Blur lives in the fine detail, whatever the exposure and the skin's tone.
+        detail = grey - F.interpolate(F.avg_pool2d(grey, 8), scale_factor=8, mode="bilinear")
+        detail = detail / (detail.abs().mean((2, 3), keepdim=True) + 0.01)
+        return self.head(self.trunk(detail).mean((2, 3))).float() / 10

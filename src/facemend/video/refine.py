@@ -1,0 +1,72 @@
+"""One turn of FAB's loop for one person: deblur if the frame needs it, read the points there, and feed them back."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from facemend.arrays import Floats
+from facemend.errors import InputError
+from facemend.geometry.crops import crop, to_source
+from facemend.geometry.face import Face
+from facemend.geometry.picture import ArrayPicture, Picture
+from facemend.geometry.windows import inverse, move, upright
+from facemend.models.loader import Models
+from facemend.photo.locate import read_both_ways, view
+from facemend.video.detector import CROP_MARGIN, CROP_SIZE, LandmarkDetector
+from facemend.video.loop import Moment, Sharpening
+from facemend.video.person import Person, Sighting
+from facemend.video.sharpen import paste_change
+
+# Streaks, in crop coordinates, between which deblurring fades in: about 2% and 4% of the face's width.
+FAINT_STREAK, PLAIN_STREAK = 0.03, 0.06
+
+
+def refine(
+    picture: Picture, person: Person, models: Models, detector: LandmarkDetector | None, loop: bool
+) -> Sighting | None:
+    """None if a replacement detector finds no face."""
+    reading, sharpening, strength = person.last, None, 0.0
+    face: Face | None = reading.face
+    now = Moment(picture, reading.face.window, reading.face.points)
+    if loop:
+        gauge = models.streak_gauge
+        streak = gauge(reading.view if len(reading.view) == gauge.size else view(picture, reading.window, gauge.size))
+        strength = float(np.interp(np.hypot(*streak), (FAINT_STREAK, PLAIN_STREAK), (0, 1)))
+        if strength:
+            sharpening = person.loop.sharpen(now, streak)
+    if detector is not None:
+        face = _ask(detector, picture, reading.face, sharpening)
+    elif sharpening is not None:
+        face = _read_sharpened(sharpening, reading.face, models)
+    person.loop.remember(now, (face or reading.face).points)
+    return face and Sighting(face, sharpening, strength)
+
+
+def _read_sharpened(sharpening: Sharpening, blurred: Face, models: Models) -> Face:
+    sharp = ArrayPicture(np.clip(sharpening.seen + sharpening.change + 0.5, 0, 255).astype(np.uint8))
+    seen = view(
+        sharp, inverse(to_source(sharpening.window, len(sharp.pixels))) @ blurred.window, models.landmarker.size
+    )
+    face = read_both_ways(seen, blurred.window, blurred.picture_wh, models)
+    return replace(face, points=face.points + BLURRED_SHARE * (blurred.points - face.points))
+
+
+BLURRED_SHARE = 0.3
+
+
+def _ask(detector: LandmarkDetector, picture: Picture, own: Face, sharpening: Sharpening | None) -> Face | None:
+    window = upright(own.points, CROP_MARGIN)
+    seen, to_picture = ArrayPicture(crop(picture, window, CROP_SIZE)), to_source(window, CROP_SIZE)
+    if sharpening is not None:
+        paste_change(seen, sharpening.change, inverse(to_picture) @ sharpening.window)
+    if (found := detector(seen.pixels)) is None:
+        return None
+    points: Floats = np.asarray(found, np.float64)
+    if points.shape not in ((68, 2), (98, 2)) or not np.isfinite(points).all():
+        raise InputError(f"a landmark detector returns 68 or 98 finite (x, y), not the shape {list(points.shape)}")
+    if len(points) == len(own.points):
+        return replace(own, points=move(to_picture, points))
+    # The built-in network's errors and flags, from its nearest point to each.
+    points = move(to_picture, points)
+    nearest = np.linalg.norm(points[:, None] - own.points, axis=2).argmin(1)
+    return replace(own, points=points, errors=own.errors[nearest], covered=own.covered[nearest])

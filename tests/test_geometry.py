@@ -1,0 +1,103 @@
+import cv2
+import numpy as np
+import pytest
+import torch
+from hypothesis import given, settings
+from hypothesis import strategies as st
+from scipy.interpolate import CubicSpline
+
+from facemend.geometry import pose
+from facemend.geometry.crops import crop, crop_mask, to_source, uncrop
+from facemend.geometry.edges import edge_map, spline_weights
+from facemend.geometry.picture import ArrayPicture, Box
+from facemend.geometry.schemes import IBUG, WFLW, mean_shape
+from facemend.geometry.windows import into, inverse, move, portrait, similarity, upright
+
+windows = st.builds(
+    lambda half, angle, x, y: similarity(np.float64(half), np.float64(angle), np.array([x, y])),
+    st.floats(10, 300),
+    st.floats(-np.pi, np.pi),
+    st.floats(450, 550),
+    st.floats(450, 550),
+)
+RAMPS = np.dstack([*np.meshgrid(np.arange(1000) / 4, np.arange(1000) / 4), np.zeros((1000, 1000))]).round()
+
+
+@given(windows)
+def test_points_come_back_through_a_window(window):
+    assert np.allclose(into(window, move(window, mean_shape())), mean_shape())
+
+
+@given(windows)
+def test_a_face_window_moves_with_its_face(window):
+    for frame in (upright, portrait):
+        assert np.allclose(frame(move(window, mean_shape())), window @ frame(mean_shape()))
+
+
+@settings(max_examples=40)
+@given(windows)
+def test_pixels_and_points_agree_into_a_window_and_back(window):
+    seen = crop(ArrayPicture(RAMPS.astype(np.uint8)), window, 64)
+    places = move(to_source(window, 64), np.dstack(np.meshgrid(np.arange(64), np.arange(64))))
+    assert np.abs(seen[..., :2] - places / 4).max() < 1.5
+
+    box = Box.around(window[None, :2, 2], 0.4 * np.hypot(*window[:2, 0]))
+    assert np.abs(uncrop(seen.astype(np.float32), window, box) - RAMPS[box.slices]).max() < 2
+
+
+@settings(max_examples=60)
+@given(windows, st.floats(-0.9, 0.9), st.floats(-0.9, 0.9))
+def test_a_single_masked_pixel_survives_any_window(window, x, y):
+    pixel, mask = move(window, np.array([[x, y]])).round(), np.zeros((1000, 1000), bool)
+    mask[int(pixel[0, 1]), int(pixel[0, 0])] = True
+    column, row = move(inverse(to_source(window, 64)), pixel)[0].round().clip(0, 63).astype(int)
+    assert crop_mask(mask, window, 64)[row, column]
+
+
+def test_a_crop_does_not_alias():
+    stripes = np.tile(np.uint8([0, 0, 255, 255] * 250)[None, :, None], (1000, 1, 3))
+    window = similarity(np.float64(290), np.float64(0.2), np.array([500.0, 500.0]))
+    assert crop(ArrayPicture(stripes), window, 64).std() < 12
+
+
+def test_a_window_outside_the_picture_repeats_its_edge():
+    window = similarity(np.float64(10), np.float64(0), np.array([-500.0, 5.0]))
+    assert (crop(ArrayPicture(np.full((9, 9, 3), 7, np.uint8)), window, 16) == 7).all()
+
+
+@pytest.mark.parametrize("count", [68, 98])
+def test_numpy_and_torch_agree(count):
+    points = np.random.default_rng(0).uniform(-1.2, 1.2, (3, count, 2))
+    for function in (upright, portrait, lambda p: edge_map(p, 48)):
+        assert np.allclose(function(points), function(torch.from_numpy(points)).numpy(), atol=1e-6)
+        assert np.allclose(function(points)[1], function(points[1]), atol=1e-6)
+
+
+@pytest.mark.parametrize("knots", [3, 4, 17])
+def test_splines_are_natural_cubic_ones(knots):
+    weights = spline_weights(knots)
+    along = np.linspace(0, knots - 1, len(weights))
+    assert np.allclose(weights, CubicSpline(np.arange(knots), np.eye(knots), bc_type="natural")(along))
+
+
+def test_edges_pass_through_the_points():
+    near = cv2.dilate(edge_map(mean_shape(), 128), np.ones((3, 3)))
+    columns, rows = (mean_shape() * 64 + 63.5).round().astype(int).T
+    assert near[rows, columns].min() > 0.3
+    assert not edge_map(mean_shape() + 5, 128).any()
+
+
+@pytest.mark.parametrize("scheme", [IBUG, WFLW])
+def test_schemes_are_consistent(scheme):
+    mirror = np.array(scheme.mirror)
+    assert (mirror[mirror] == np.arange(scheme.count)).all()
+    assert (mirror[list(scheme.as_68)] == np.array(scheme.as_68)[list(IBUG.mirror)]).all()
+    assert len(scheme.curves) == 13
+
+
+@given(*[st.floats(-0.9, 0.9)] * 3)
+def test_pose_recovers_a_turned_head(pitch, yaw, roll):
+    x, y, z = (cv2.Rodrigues(np.eye(3)[axis] * angle)[0] for axis, angle in enumerate((pitch, yaw, roll)))
+    points = np.zeros((68, 2))
+    points[list(pose._HEAD)] = (np.array(list(pose._HEAD.values())) @ (x @ y @ z).T)[:, :2] / 2 + (319.5, 239.5)
+    assert np.allclose(pose.head_pose(points, (640, 480)), (0, 0, 1000, pitch, yaw, roll), atol=1e-6)

@@ -1,0 +1,104 @@
+import cv2
+import numpy as np
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+from scenes import distance, head, inked, scribbled, stage, stroke
+
+from facemend import InputError, Models, Options, find_faces, restore, samples
+from facemend.geometry.crops import crop
+from facemend.geometry.picture import ArrayPicture
+from facemend.geometry.windows import portrait
+
+
+def assert_mended(result, clean, covered, mask):
+    assert result.mask[mask].mean() > 0.97
+    assert distance(result.image, clean, mask) < 0.25 * distance(covered, clean, mask)
+    assert np.array_equal(result.image[~result.mask], covered[~result.mask])
+
+
+@pytest.mark.parametrize("precision", ["auto", "f32"])
+def test_a_scribble_is_found_and_filled(precision):
+    covered = scribbled()
+    result = restore(covered, models=Models(precision=precision))
+    assert_mended(result, head(), scribbled(), stroke())
+    assert result.mask.sum() < 2 * stroke().sum()
+    assert np.array_equal(covered, scribbled())
+
+
+def test_a_clean_photo_is_left_alone():
+    result = restore(samples.portrait())
+    assert not result.changed and len(result.faces) == 1
+    assert np.array_equal(result.image, samples.portrait())
+
+
+def test_a_cover_is_followed_out_of_the_window():
+    clean = stage((head(), 160, 60))
+    line = stroke(clean.shape[:2], ((120, 150), (280, 175), (440, 160)))
+    assert_mended(restore(inked(clean, line)), clean, inked(clean, line), line)
+
+
+def test_neighbours_are_not_covers_and_only_the_chosen_face_is_mended():
+    pair = np.hstack([scribbled()[:, :175], scribbled()[:, 68:]])
+    both, right = restore(pair), restore(pair, options=Options(only=(1,)))
+    assert both.mask.sum() < 4 * stroke().sum() and both.mask[:, :175][stroke()[:, :175]].all()
+    assert right.mask[:, 175:].any() and not right.mask[:, :165].any()
+
+
+@pytest.mark.parametrize("tone", [(1, 1, 1), (1, 0.85, 0.62)])
+def test_a_grey_or_sepia_photo_gets_no_other_colour(tone):
+    clean = cv2.convertScaleAbs(cv2.cvtColor(head(), cv2.COLOR_RGB2GRAY)[..., None] * np.float32(tone))
+    hole = np.pad(np.ones((50, 70), bool), ((100, 90), (85, 85)))
+    fill = restore(inked(clean, hole), mask=hole).image[hole].astype(float)
+    assert np.abs(fill - fill[:, :1] * tone).mean() < 1
+
+
+def test_the_fill_takes_on_the_grain():
+    smooth = cv2.resize(head(), (960, 960), interpolation=cv2.INTER_CUBIC)
+    grainy = cv2.add(smooth, np.random.default_rng(0).normal(0, 6, (960, 960, 1)).repeat(3, 2), dtype=cv2.CV_8U)
+    hole = np.pad(np.ones((70, 150), bool), ((200, 690), (410, 400)))
+    filled = restore(grainy, mask=hole).image
+    ours, theirs = ((image - cv2.blur(image.astype(float), (3, 3)))[hole].std() for image in (filled, grainy))
+    assert 0.7 < ours / theirs < 1.3
+
+
+boxes = st.tuples(st.integers(0, 559), st.integers(0, 359), st.integers(1, 130), st.integers(1, 130))
+
+
+@settings(max_examples=12)
+@given(st.lists(boxes, min_size=1, max_size=3))
+def test_all_of_a_given_mask_is_filled_and_nothing_else(rectangles):
+    mask = np.zeros((360, 560), bool)
+    for left, top, width, height in rectangles:
+        mask[top : top + height, left : left + width] = True
+    covered = inked(stage((head(), 160, 60)), mask, (255, 0, 255))
+    result = restore(covered, mask=mask)
+    assert np.array_equal(result.mask, mask) and np.array_equal(result.image[~mask], covered[~mask])
+    assert np.abs(result.image[mask].astype(int) - (255, 0, 255)).sum(1).min() > 100
+
+
+def test_a_mask_without_a_face_is_filled_and_says_so():
+    mask = stroke((360, 560))
+    result = restore(inked(stage(), mask), mask=mask)
+    assert distance(result.image, stage(), mask) < 6 and "no face" in result.notes[0]
+
+
+def test_a_wholly_hidden_face_can_be_named():
+    hole = np.pad(np.ones((125, 115), bool), ((45, 70), (65, 60)))
+    result = restore(inked(head(), hole), mask=hole, options=Options(faces=((75, 65, 95, 95),)))
+    assert len(find_faces(result.image)) == 1 and not result.notes
+
+
+@pytest.mark.parametrize("side", [256, 512])
+def test_an_aligned_crop_gets_an_exact_mask(side):
+    clean = crop(ArrayPicture(head()), portrait(find_faces(head())[0].points), side)
+    block = np.pad(np.ones((side // 4, side // 4), bool), side * 3 // 8)
+    result = restore(inked(clean, block), options=Options(aligned=True))
+    assert_mended(result, clean, inked(clean, block), block)
+    assert result.mask.sum() < 1.05 * block.sum()
+
+
+@pytest.mark.parametrize(("mask", "cause"), [(np.ones((9, 9)), "shape"), (np.ones((240, 240)), "whole picture")])
+def test_impossible_masks_are_refused(mask, cause):
+    with pytest.raises(InputError, match=cause):
+        restore(head(), mask=mask)
