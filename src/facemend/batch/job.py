@@ -1,13 +1,15 @@
 """What a job is, and how one task of it runs. Threads, a cluster and the page all go through `run_task`."""
 
-from collections.abc import Callable, Iterable, Set
+import os
+from collections.abc import Callable, Iterable
+from collections.abc import Set as AbstractSet
 from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import Protocol
 
 from facemend import __version__
-from facemend.batch.staging import Receipt, Stage, files_in, staged
-from facemend.batch.tasks import Task
+from facemend.batch.staging import Receipt, Stage, discard_drafts, drafts_of, files_in, staged
+from facemend.batch.tasks import Task, protect
 from facemend.errors import InputError, OutputError
 from facemend.models.loader import Models
 
@@ -46,9 +48,9 @@ class Job(Protocol):
     def produce(self, task: Task, stage: Stage, models: Models, progress: Progress) -> Tally: ...
 
 
-def refuse_existing(outputs: Iterable[Path], ours: Set[Path] = frozenset()) -> None:
+def refuse_existing(outputs: Iterable[Path], ours: AbstractSet[Path] = frozenset()) -> None:
     for output in outputs:
-        if output.exists() and not ours >= set(files_in(output)):
+        if os.path.lexists(output) and any(file.resolve() not in ours for file in files_in(output)):
             raise OutputError(f"{output}: already exists; --overwrite replaces it")
 
 
@@ -56,21 +58,24 @@ def run_task(
     job: Job, task: Task, models: Models, overwrite: bool = False, progress: Progress = ignore_progress
 ) -> Tally:
     receipt = None
-    if task.ledger:
+    if task.ledger or task.resumable:
         settings = repr((__version__, job, models.fingerprint))
         try:
-            receipt = Receipt(task.ledger, task.output, settings, job.inputs(task))
+            receipt = Receipt(task, settings, job.inputs(task))
         except OSError as error:
             raise InputError(f"{error.filename}: can't be read: {error.strerror}") from error
         if receipt.result and not overwrite:
+            discard_drafts(task)  # a kill may have come just after the last move
             return Tally(**receipt.result | {"notes": tuple(receipt.result["notes"]), "resumed": True})
     ours = receipt.ours if receipt else set()
     if not overwrite:
         refuse_existing(job.outputs(task), ours)
-    with staged(task.output, receipt.stage if receipt else None) as stage:
+    with staged(task.output, drafts_of(task)) as stage:
         tally = job.produce(task, stage, models, progress)
-        if not overwrite:  # again, for outputs that only the content could tell of
-            refuse_existing((output for _, output in stage.moves()), ours)
+        made = [output for _, output in stage.moves()]  # checked again, since only the content tells of some
+        protect([file for path in job.inputs(task) for file in files_in(path)], made)
+        if not overwrite:
+            refuse_existing(made, ours)
         if receipt:
             receipt.write(stage, asdict(tally))
         stage.publish()

@@ -31,6 +31,8 @@ class Task:
     """Starts the names of the files beside the output: its stem, or its whole name if another output has that stem."""
     ledger: Path | None = None
     """Where a batch notes what it has finished."""
+    resumable: bool = False
+    """Without a ledger: keep a hidden receipt beside the output, for the caller to `tidy` away when all is done."""
 
     def beside(self, suffix: str) -> Path:
         return self.output.with_name(self.stem + suffix)
@@ -54,11 +56,12 @@ def _walk(folder: Path, skip: set[Path]) -> Iterator[Path]:
 def sources(
     inputs: Sequence[Path], wanted: Callable[[Path], bool], kind: str, skip: Sequence[Path | None] = ()
 ) -> list[Source]:
-    """The named files, and the `wanted` ones in each folder tree. Hidden files and the `skip` folders are passed over."""
+    """The named files, and the `wanted` ones in each folder tree, but for hidden files and the `skip` folders."""
     found = []
     for path in dict.fromkeys(inputs):
         if path.is_dir():
             inside = [file for file in _walk(path, {each.resolve() for each in skip if each}) if wanted(file)]
+            inside = [file for file in inside if not file.is_fifo()]  # reading one would wait for ever
             if not inside:
                 raise InputError(f"{path}: the folder holds no {kind}")
             found += [Source(file, file.relative_to(path).as_posix(), path) for file in inside]
@@ -113,6 +116,13 @@ def plan(
         )
         for source, (path, ledger) in zip(found, places, strict=True)
     ]
+
+
+def refuse_shared(outputs: Sequence[Path]) -> None:
+    counts = Counter(map(_key, outputs))
+    if len(counts) < len(outputs):
+        shared = next(output for output in outputs if counts[_key(output)] > 1)
+        raise OutputError(f"{shared}: two results would both be written to it; run their inputs apart")
 
 
 def protect(inputs: Sequence[Path], outputs: Sequence[Path]) -> None:

@@ -1,20 +1,20 @@
 """Runs a job's tasks for the command line, and says how it went."""
 
-import sys
 import time
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Generator, Sequence
+from contextlib import closing
+from dataclasses import dataclass, replace
 from pathlib import Path
 
-import cv2
 import typer
 
 from facemend.batch.job import Job, Tally
-from facemend.batch.report import REPORT, write_report
-from facemend.batch.runner import Outcome, attempt, check, in_parallel
-from facemend.batch.tasks import Task, protect
+from facemend.batch.report import REPORT, check_report, write_report
+from facemend.batch.runner import Outcome, attempt, check, in_parallel, own_process
+from facemend.batch.staging import tidy
+from facemend.batch.tasks import Task
 from facemend.cli.progress import Display, counted, say
-from facemend.errors import OutputError
+from facemend.models.cuda import workers_for_gpu
 from facemend.models.engine import Device, Precision, cores
 from facemend.models.loader import Models
 
@@ -32,11 +32,22 @@ class Machine:
     ray: str | None = None
 
     def models(self, files: int) -> Models:
-        workers = min(self.jobs or min(cores(), MOST_WORKERS), files)
-        # This process is ours alone, so it may skip OpenVINO's model converter, a third of the time to import it.
-        sys.modules.setdefault("openvino.tools.ovc", None)  # type: ignore[arg-type]
-        cv2.setNumThreads(1)  # its pictures are small here, and its idle threads would spin against the networks'
-        return Models(self.folder, device=self.device, precision=self.precision, callers=workers)
+        usual = workers_for_gpu(cores()) if self.device == "cuda" else min(cores(), MOST_WORKERS)
+        own_process()
+        return Models(self.folder, device=self.device, precision=self.precision, callers=min(self.jobs or usual, files))
+
+    def outcomes(self, job: Job, tasks: Sequence[Task], overwrite: bool, display: Display) -> Generator[Outcome]:
+        if self.ray is not None:
+            from facemend.batch.cluster import Order, on_cluster
+
+            order = Order(job, overwrite, self.folder, self.device, self.precision)
+            return on_cluster(self.ray, order, tasks, self.jobs)
+        models = self.models(len(tasks))
+
+        def work(task: Task) -> Outcome:
+            return attempt(job, task, models, overwrite, display.frames_of(task.source))
+
+        return in_parallel(work, tasks, models.runtime.callers)
 
 
 def run(
@@ -49,32 +60,29 @@ def run(
 ) -> None:
     started = time.perf_counter()
     check(job, tasks)
-    if report:
-        protect([task.source for task in tasks], [report])
-        if report.suffix.lower() != ".csv" or any(report in job.outputs(task) for task in tasks):
-            raise OutputError(f"{report}: the report needs a .csv name of its own")
-        if report.exists() and not overwrite and not report.read_bytes().startswith(b'"file","faces","share_'):
-            raise OutputError(f"{report}: already exists; --overwrite replaces it")
-    elif tasks[0].ledger:
+    if not report and tasks[0].ledger:
         report = tasks[0].ledger.with_name(REPORT)
-    models = machine.models(len(tasks))
-    outcomes = []
-    with Display(len(tasks)) as display:
-
-        def work(task: Task) -> Outcome:
-            return attempt(job, task, models, overwrite, display.frames_of(task.source))
-
-        for outcome in in_parallel(work, tasks, models.runtime.callers):
-            outcomes.append(outcome)
+    if report:
+        check_report(report, job, tasks, overwrite)
+    # A lone file appears in one step, and is spared the time that a receipt takes.
+    if machine.ray or len(tasks) > 1 or len(job.outputs(tasks[0])) > 1 or not tasks[0].output.suffix:
+        tasks = [replace(task, resumable=True) for task in tasks]
+    finished = {}
+    with Display(len(tasks)) as display, closing(machine.outcomes(job, tasks, overwrite, display)) as arriving:
+        for outcome in arriving:
+            finished[outcome.task.output] = outcome
             display.finished(outcome.task.source)
             if outcome.error:
                 say(f"facemend: {outcome.error}")
             for note in outcome.tally.notes if outcome.tally else ():
                 say(f"{outcome.task.source}: {note}")
+    outcomes = [finished[task.output] for task in tasks]
     tallies = [outcome.tally for outcome in outcomes if outcome.tally]
     failed, resumed = len(outcomes) - len(tallies), sum(tally.resumed for tally in tallies)
     if report and (tallies or (len(tasks) > 1 and report.parent.is_dir())):
         write_report(report, outcomes)
+    for task in tasks:
+        tidy(task)
     if tallies:
         extras = [f"{resumed:,} already done"] * bool(resumed) + [f"{counted(failed, 'file')} failed"] * bool(failed)
         where = (
