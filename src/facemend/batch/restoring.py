@@ -1,6 +1,7 @@
 """The `restore` job on one file."""
 
 import io
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -32,6 +33,8 @@ class Restore:
     mask: Path | None = field(default=None, repr=False)  # its content counts, not its place
     save_mask: bool = False
     sheet: bool = False
+    witness: Callable[[Rgb, Restoration], None] | None = field(default=None, repr=False, compare=False)
+    """Is shown a photo's primary image and its result, so that a preview needs no second run."""
 
     def inputs(self, task: Task) -> list[Path]:
         given = self._given(task)
@@ -86,6 +89,8 @@ class Restore:
                 write_whole(stage.draft(task.beside(_page_suffix(page))), encode_mask(result.mask))
         encoded = photo.encode([Repair(result.image, result.mask) for result in results], task.output.suffix)
         write_whole(output, encoded.content)
+        if self.witness:
+            self.witness(photo.pages[0], results[0])
         if self.sheet:
             write_whole(stage.draft(task.beside(SHEET_SUFFIX)), _sheet_file(photo.pages[0], results[0]))
         repainted = sum(np.count_nonzero(r.mask) for r in results) / sum(r.mask.size for r in results)

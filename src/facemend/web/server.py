@@ -1,0 +1,61 @@
+"""Listens on loopback, and leaves nothing behind."""
+
+import os
+import shutil
+import signal
+import socket
+import threading
+from contextlib import suppress
+from typing import Self
+
+import uvicorn
+
+from facemend.errors import InputError
+from facemend.models.loader import Models
+from facemend.web.app import create_app
+from facemend.web.store import Limits, Store
+from facemend.web.work import Workshop
+
+LOOPBACK = "127.0.0.1"
+
+
+class Site:
+    """Accepts connections from the start, answers them during `run`, and deletes its files when its block ends."""
+
+    def __init__(self, port: int, models: Models, limits: Limits) -> None:
+        try:
+            self.socket = socket.create_server((LOOPBACK, port))
+        except OSError as error:
+            cause = os.strerror(error.errno or 0)
+            raise InputError(f"port {port} can't be used: {cause}; choose another with --port") from error
+        # asyncio sets this only on sockets of its own making; without it, a small answer waits 40 ms for an ACK.
+        self.socket.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+        self.url = f"http://{LOOPBACK}:{self.socket.getsockname()[1]}"
+        self.store = Store(limits)
+        self._workshop = Workshop(self.store, models)
+        app = create_app(self.store, self._workshop)
+        self._server = uvicorn.Server(
+            uvicorn.Config(app, ws="none", log_level="warning", proxy_headers=False, timeout_graceful_shutdown=1)
+        )
+
+    def __enter__(self) -> Self:
+        return self
+
+    def run(self) -> None:
+        """Until `stop`, Ctrl-C, a request to terminate, or the closing of the terminal."""
+        can_listen = hasattr(signal, "SIGHUP") and threading.current_thread() is threading.main_thread()
+        if can_listen and signal.getsignal(signal.SIGHUP) is not signal.SIG_IGN:  # nohup ignores it
+            signal.signal(signal.SIGHUP, lambda *_: self.stop())
+        with suppress(KeyboardInterrupt):
+            self._server.run([self.socket])
+
+    def stop(self) -> None:
+        self._server.should_exit = True
+
+    def __exit__(self, *_: object) -> None:
+        try:
+            self.socket.close()
+            self.store.clear()
+            self._workshop.close()
+        finally:
+            shutil.rmtree(self.store.folder, ignore_errors=True)

@@ -1,0 +1,66 @@
+"""What the page adds to the library's time: `python tests/web/overhead.py [PHOTO] [ROUNDS]`.
+
+The two alternate, so that other load on the machine falls on both alike.
+"""
+
+import json
+import re
+import statistics
+import subprocess
+import sys
+import tempfile
+import time
+from http.client import HTTPConnection
+from pathlib import Path
+
+from PIL import Image
+
+from facemend import restore_file, samples
+from facemend.cli.running import Machine
+
+
+def as_the_page_does(connection, photo):
+    def call(method, url, body=None):
+        connection.request(method, url, body)
+        answer = connection.getresponse()
+        assert answer.status < 300, answer.read()
+        return answer.read()
+
+    upload = json.loads(call("POST", f"/api/uploads?name=photo{photo.suffix}", photo.read_bytes()))["id"]
+    job = json.loads(call("POST", f"/api/uploads/{upload}/restore", b'{"previews": true}'))
+    for url in (*job["previews"].values(), job["files"]["result"]["url"]):
+        call("GET", url)
+    return lambda: call("DELETE", f"/api/uploads/{upload}")
+
+
+def measure(photo, rounds, address, folder):
+    models, connection, times = Machine(None, "cpu", "auto", 1).models(1), HTTPConnection(address), []
+    for _ in range(3 + rounds):
+        start = time.perf_counter()
+        restore_file(photo, folder / f"mended{photo.suffix}", overwrite=True, models=models)
+        middle = time.perf_counter()
+        connection.close()  # the server may have dropped an idle one
+        delete = as_the_page_does(connection, photo)
+        times.append((1000 * (middle - start), 1000 * (time.perf_counter() - middle)))
+        delete()
+    for name, pick in (("median", statistics.median), ("fastest", min)):
+        library, page = map(pick, zip(*times[3:], strict=True))
+        print(f"{name}: library {library:.1f} ms, page {page:.1f} ms, {page / library - 1:+.1%}")
+
+
+def main(photo=None, rounds=40):
+    command = [sys.executable, "-m", "facemend", "serve", "--port", "0"]
+    with (
+        tempfile.TemporaryDirectory() as folder,
+        subprocess.Popen(command, stderr=subprocess.PIPE, text=True) as server,
+    ):
+        try:
+            if not photo:
+                Image.fromarray(samples.covered_portrait()).save(photo := Path(folder, "covered.jpg"), quality=92)
+            measure(Path(photo), int(rounds), re.search(r"http://(\S+)", server.stderr.readline())[1], Path(folder))
+        finally:
+            server.terminate()
+
+
+if __name__ == "__main__":
+    main(*sys.argv[1:])

@@ -1,0 +1,101 @@
+import os
+import re
+import signal
+import subprocess
+import sys
+
+import httpx
+import pytest
+
+
+def test_it_listens_on_loopback_and_forbids_outside_content(web):
+    assert web.site.socket.getsockname()[0] == "127.0.0.1"
+    for path in ("/", "/main.js", "/missing"):
+        policy = web.get(path).headers["content-security-policy"]
+        assert "default-src 'none'" in policy and set(re.findall(r" ('\S+?'|\S+:\S*|\*)", policy)) == {
+            "'none'",
+            "'self'",
+        }
+
+
+def test_other_sites_are_refused(web):
+    for headers in (
+        {"host": "rebound.example"},
+        {"host": "localhost.example"},
+        {"origin": "http://site.example"},
+        {"origin": "http://127.0.0.1:1"},
+        {"origin": "null"},
+        {"sec-fetch-site": "same-site"},
+    ):
+        assert web.post("/api/uploads?name=a.png", content=b"x", headers=headers).status_code == 403
+    assert not web.held()
+    assert web.get("/", headers={"sec-fetch-site": "cross-site", "sec-fetch-dest": "document"}).status_code == 200
+    assert web.get("/", headers={"host": "localhost:9000"}).status_code == 200
+
+
+def test_it_serves_only_its_page_and_results(web, photo):
+    upload = web.upload(photo, '../../a\r\n"b".png')
+    job = web.run(upload)
+    assert job["files"]["result"]["name"] == 'a"b".mended.png'
+    assert web.get(job["files"]["result"]["url"]).headers["content-disposition"].startswith("attachment")
+    for path in ("/..%2Fapp.py", "/app.py", f"/{upload}.png", f"/api/jobs/{job['id']}/..%2F{upload}.png", "/api/jobs"):
+        assert web.get(path).status_code == 404
+
+
+def test_uploads_are_limited(serve):
+    web = serve(photo_bytes=100, disk_bytes=250, uploads=3)
+
+    def status(name, content):
+        return web.post("/api/uploads", params={"name": name}, content=content).status_code
+
+    assert [status("a.html", b"x"), status("a.png", bytes(101)), status("a.png", iter([b"x"]))] == [415, 413, 411]
+    assert [status("a.png", bytes(size)) for size in (100, 100, 100, 50, 0)] == [201, 201, 507, 201, 429]
+    assert len(web.held()) == 3
+
+
+def test_a_result_that_outgrows_the_room_is_stopped(serve, clip, endless):
+    web = serve(disk_bytes=clip.stat().st_size + 1000)
+    answer = web.post(f"/api/uploads/{web.upload(clip)}/deblur")
+    assert "larger --disk" in answer.json()["error"] and len(web.held()) == 1
+
+
+def test_a_broken_off_upload_leaves_nothing(web):
+    def body():
+        yield b"x"
+        web.until(web.held)
+        raise KeyError
+
+    with pytest.raises(KeyError):
+        web.post("/api/uploads?name=a.png", content=body(), headers={"content-length": "9"})
+    web.until(lambda: not web.held())
+    assert web.site.store.room() == web.site.store.limits.disk_bytes
+
+
+def test_an_unused_upload_is_deleted(serve, photo):
+    web = serve(keep_seconds=0.05)
+    upload = web.upload(photo)
+    web.until(lambda: not web.held())
+    assert "deleted" in web.post(f"/api/uploads/{upload}/restore").json()["error"]
+
+
+def test_a_busy_port_gets_one_line(web, cli):
+    status, said = cli("serve", "--port", web.base_url.port)
+    assert status == 1 and "choose another with --port" in said
+
+
+@pytest.mark.skipif(os.name != "posix", reason="sends POSIX signals")
+@pytest.mark.parametrize("ending", ["SIGTERM", "SIGHUP"])
+def test_the_command_deletes_everything_when_it_ends(tmp_path, ending):
+    command = [sys.executable, "-m", "facemend", "serve", "--port", "0"]
+    with subprocess.Popen(
+        command, env=os.environ | {"TMPDIR": str(tmp_path)}, stderr=subprocess.PIPE, text=True
+    ) as server:
+        try:
+            url = re.search(r"http://\S+", server.stderr.readline())[0]
+            httpx.post(f"{url}/api/uploads?name=a.png", content=b"x", trust_env=False, timeout=60).raise_for_status()
+            assert len(list(tmp_path.rglob("*.png"))) == 1
+            server.send_signal(getattr(signal, ending))
+            assert (server.wait(60), server.stderr.read()) == (0, "")
+        finally:
+            server.kill()
+    assert not list(tmp_path.iterdir())
