@@ -14,16 +14,22 @@ def export(
     base: Annotated[
         Path | None, typer.Option(metavar="DIR", help="Supplies the other networks. [the shipped ones]")
     ] = None,
+    calibrate: Annotated[
+        Path | None, typer.Option(metavar="DIR", help="Photos of covered faces, to make the faster int8 graphs from.")
+    ] = None,
     overwrite: flags.Overwrite = False,
 ) -> None:
     """Turn trained weights into a folder that --models takes. Each graph is checked against PyTorch."""
     from facemend.batch.job import refuse_existing
+    from facemend.batch.tasks import sources
     from facemend.cli.progress import say
+    from facemend.media.formats import is_photo
     from facemend.models.manifest import SHIPPED
     from facemend.train.export import folder
 
     if not overwrite:
         refuse_existing([output])
-    for name, difference in folder.export(weights, output, base=base or SHIPPED).items():
+    photos = [source.path for source in sources([calibrate], is_photo, "photos")] if calibrate else []
+    for name, difference in folder.export(weights, output, base=base or SHIPPED, calibration=photos).items():
         say(f"{name}: within {difference:.1e} of PyTorch")
     say(f"Use `--models {output}`.")

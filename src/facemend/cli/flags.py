@@ -23,7 +23,9 @@ Aligned = Annotated[
 ]
 ModelFolder = Annotated[Path | None, typer.Option("--models", metavar="DIR", help="Your own weights, from `export`.")]
 Device = Annotated[Literal["cpu", "cuda"], typer.Option(help="Where the networks run.")]
-Precision = Annotated[Literal["auto", "f32"], typer.Option(help="auto uses faster arithmetic where the CPU has it.")]
+Precision = Annotated[
+    Literal["auto", "float", "f32"], typer.Option(help="auto: int8 and bf16 where the CPU has them; float: no int8.")
+]
 Jobs = Annotated[int | None, typer.Option(min=1, metavar="N", help="Files at once. By default, one a core, up to 8.")]
 Report = Annotated[Path | None, typer.Option(metavar="CSV", help="A row a file. An output folder gets one unasked.")]
 Ray = Annotated[

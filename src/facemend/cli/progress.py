@@ -3,9 +3,10 @@
 import sys
 import threading
 from pathlib import Path
-from typing import Any, Self
+from typing import TYPE_CHECKING, Any, Self
 
-from facemend.batch.job import Progress
+if TYPE_CHECKING:
+    from facemend.batch.job import Progress
 
 
 class Display:
@@ -27,7 +28,7 @@ class Display:
         if self._bars:
             self._bars.stop()
 
-    def frames_of(self, source: Path) -> Progress:
+    def frames_of(self, source: Path) -> "Progress":
         def progress(done: int, total: int | None) -> None:
             if self._stopped.is_set():  # Ctrl-C reaches only the main thread; this passes it on to the workers
                 raise KeyboardInterrupt

@@ -1,6 +1,7 @@
 """Runs an ONNX graph: with OpenVINO on a CPU, where it is the fastest, and with ONNX Runtime on CUDA."""
 
 import os
+import platform
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from pathlib import Path
@@ -13,7 +14,8 @@ Run = Callable[[Feed], list[NDArray[Any]]]
 """Named inputs to outputs in order. Any number of threads may call it at once."""
 
 Device = Literal["cpu", "cuda"]
-Precision = Literal["auto", "f32"]
+Precision = Literal["auto", "float", "f32"]
+"""`auto` is int8 where it pays and `float` elsewhere; `float` is bf16 on a CPU that has it, and otherwise f32."""
 
 
 def cores() -> int:
@@ -28,6 +30,11 @@ class Runtime:
     """How many threads will call at once; they share the cores."""
     threads: int | None = None
     """The cores to use, if not all."""
+
+    @property
+    def takes_int8(self) -> bool:
+        """OpenVINO only simulates it on Arm."""
+        return (self.device, self.precision) == ("cpu", "auto") and platform.machine().lower() in ("x86_64", "amd64")
 
 
 def open_graph(path: Path, runtime: Runtime, cache_key: str | None = None) -> Run:

@@ -5,6 +5,7 @@ import threading
 from dataclasses import replace
 from functools import cache, cached_property
 from pathlib import Path
+from typing import get_args
 
 from facemend.errors import InputError
 from facemend.models.engine import Device, Precision, Run, Runtime, open_graph
@@ -38,8 +39,8 @@ class Models:
         callers: int = 1,
         threads: int | None = None,
     ) -> None:
-        if device not in ("cpu", "cuda") or precision not in ("auto", "f32"):
-            raise InputError(f"the device is cpu or cuda and the precision auto or f32, not {device} and {precision}")
+        if device not in get_args(Device) or precision not in get_args(Precision):
+            raise InputError(f"the device is cpu or cuda and the precision auto, float or f32: {device}, {precision}")
         self.manifest = Manifest.read(SHIPPED if folder is None else Path(folder))
         self.runtime = Runtime(device, precision, callers, threads)
         self._graphs: dict[str, Run] = {}
@@ -64,7 +65,10 @@ class Models:
                 if name in BRIEF:
                     runtime = replace(runtime, threads=min(runtime.callers, runtime.threads or runtime.callers))
                 key = repr(entry.files) if self.manifest.folder == SHIPPED else None
-                self._graphs[name] = open_graph(self.manifest.folder / f"{name}.onnx", runtime, key)
+                file = (
+                    f"{name}.int8.onnx" if runtime.takes_int8 and f"{name}.int8.onnx" in entry.files else f"{name}.onnx"
+                )
+                self._graphs[name] = open_graph(self.manifest.folder / file, runtime, key)
             return self._graphs[name]
 
     @cached_property

@@ -85,7 +85,7 @@ def _outranks(face: Face, rival: Face) -> bool:
 
 
 def _explains(face: Face, candidate: Candidate) -> bool:
-    near = np.hypot(*(face.centre - candidate.centre)) < (0.5 if candidate.turns else 0.35) * face.width
+    near = np.hypot(*(face.centre - candidate.centre)) < (0.75 if candidate.turns else 0.35) * face.width
     return bool(near and face.doubt < CERTAIN_DOUBT and candidate.side < 1.5 * face.width)
 
 

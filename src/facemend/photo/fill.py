@@ -9,16 +9,16 @@ from facemend.geometry.face import Face
 from facemend.geometry.picture import ArrayPicture
 from facemend.geometry.windows import PORTRAIT_SIZE, into, pixel_window
 from facemend.models.loader import Models
-from facemend.photo.locate import look, polish
+from facemend.photo.locate import read_both_ways, view
 
 SIZE = PORTRAIT_SIZE
 CONTEXT = 12  # pixels beyond the hole, plus its depth; more gains under 0.3 dB
 
 
 def masked_face(portrait: Rgb, hole: Mask, window: Floats, models: Models) -> Face:
-    """The landmarks of the face with its hole painted white (equation 3), from a rough upright `window`."""
+    """The landmarks of the face with its hole painted white (equation 3), in its upright `window`."""
     masked = ArrayPicture(cv2.max(portrait, cv2.cvtColor(hole.astype(np.uint8) * 255, cv2.COLOR_GRAY2RGB)))
-    return polish(masked, look(masked, [window], models)[0], models)
+    return read_both_ways(view(masked, window, models.landmarker.size), window, masked.size_wh, models)
 
 
 def edges_of(points: Points | None) -> Floats:

@@ -108,6 +108,6 @@ def _mend_aligned(pixels: Rgb, given: Mask | None, options: Options, models: Mod
         Painter(picture, given, models).paint_all(faces)
         return Restoration(picture.pixels, given, tuple(faces))
     mask = models.mask_detector(pixels) > threshold if given is None else given
-    face = masked_face(pixels, mask, window, models)
+    face = masked_face(pixels, mask, masked_face(pixels, mask, window, models).window, models)
     filled = match_tint(fill(pixels, mask, edges_of(face.points), models), pixels, ~mask)
     return Restoration(np.where(mask[..., None], filled.clip(0, 255).round().astype(np.uint8), pixels), mask, (face,))

@@ -10,7 +10,7 @@ from facemend.arrays import Floats, Mask, Points, Rgb
 from facemend.geometry.crops import to_source
 from facemend.geometry.face import Face
 from facemend.geometry.picture import Picture
-from facemend.geometry.windows import FACE_MARGIN, PORTRAIT_SIZE, half_side, inverse, portrait
+from facemend.geometry.windows import PORTRAIT_SIZE, inverse, portrait
 from facemend.models.loader import Models
 from facemend.photo.covers import Thresholds, belief_in, cover_patches
 from facemend.photo.fill import edges_of, fill, masked_face
@@ -75,10 +75,11 @@ class Mender:
 
     def _fill(self, memory: Memory, face: Face, window: Floats, seen: Rgb, hole: Mask, wanted: Mask) -> Floats:
         upright = inverse(to_source(window, SIZE)) @ face.window
-        points = masked_face(seen, hole, upright, self.models).points
+        masked = masked_face(seen, hole, upright, self.models)
+        points = masked.points
         if memory.points is not None:
             # Hidden points are guesses, which wander more than seen ones do.
-            points = steadied(memory.points, points, 3 * 2 * float(half_side(upright)) / FACE_MARGIN)
+            points = steadied(memory.points, points, 2 * masked.errors)
         filled = fill(seen, hole, edges_of(points), self.models, wanted)
         if memory.filled is not None:
             filled = _blended(filled, memory.filled, hole)

@@ -15,7 +15,7 @@ SAME_PERSON, SAME_PERSON_OBSCURED = 0.5, 0.85
 MOMENTUM = 0.7
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Reading:
     """A face as the landmark network reads it in a frame as filmed."""
 
@@ -64,12 +64,11 @@ class Person:
         limit = SAME_PERSON if reading.clear and self.last.clear else SAME_PERSON_OBSCURED
         return difference(self.last.thumbnail, reading.thumbnail) < limit or self.unlikeness(reading) < SAME_PERSON
 
-    def could_be(self, reading: Reading) -> bool:
-        """Whether a face found afresh looks like this lost person, and is where they could have got to."""
+    def could_reach(self, reading: Reading) -> bool:
+        """Whether a face found afresh is where this lost person could have got to."""
         old, new = self.last.face, reading.face
         reach = old.width * (1 + 0.1 * self.missed) + 1.5 * np.hypot(*self.velocity) * (self.missed + 1)
-        near = np.hypot(*(new.centre - old.centre)) < reach and 0.6 < new.width / old.width < 1.7
-        return bool(near) and self.unlikeness(reading) < SAME_PERSON
+        return bool(np.hypot(*(new.centre - old.centre)) < reach and 0.6 < new.width / old.width < 1.7)
 
     def observe(self, reading: Reading, crowded: bool) -> None:
         self.velocity = (reading.face.centre - self.last.face.centre) / (self.missed + 1)
@@ -84,6 +83,6 @@ class Person:
     def report(self, face: Face) -> Face:
         points = face.points
         if self.shown is not None and len(self.shown.points) == len(points):
-            points = steadied(self.shown.points, points, self.last.face.width)
+            points = steadied(self.shown.points, points, face.errors)
         self.shown = replace(face, points=points, id=self.id)
         return self.shown

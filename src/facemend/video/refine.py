@@ -17,8 +17,8 @@ from facemend.video.loop import Moment, Sharpening
 from facemend.video.person import Person, Sighting
 from facemend.video.sharpen import paste_change
 
-# Streaks, in crop coordinates, between which deblurring fades in: about 2% and 4% of the face's width.
-FAINT_STREAK, PLAIN_STREAK = 0.03, 0.06
+# Streaks, in crop coordinates, between which deblurring fades in: about 1% and 2.5% of the face's width.
+FAINT_STREAK, PLAIN_STREAK = 0.012, 0.035
 
 
 def refine(
@@ -48,10 +48,8 @@ def _read_sharpened(sharpening: Sharpening, blurred: Face, models: Models) -> Fa
         sharp, inverse(to_source(sharpening.window, len(sharp.pixels))) @ blurred.window, models.landmarker.size
     )
     face = read_both_ways(seen, blurred.window, blurred.picture_wh, models)
-    return replace(face, points=face.points + BLURRED_SHARE * (blurred.points - face.points))
-
-
-BLURRED_SHARE = 0.3
+    # The network can't know that this sharpness was restored, so its errors are partly those of the blurred reading.
+    return replace(face, errors=(face.errors + blurred.errors) / 2)
 
 
 def _ask(detector: LandmarkDetector, picture: Picture, own: Face, sharpening: Sharpening | None) -> Face | None:

@@ -17,7 +17,7 @@ from facemend.photo.search import scales, sweep
 from facemend.video.detector import LandmarkDetector
 from facemend.video.likeness import thumbnail
 from facemend.video.loop import Loop
-from facemend.video.person import Person, Reading, Sighting
+from facemend.video.person import SAME_PERSON, Person, Reading, Sighting
 from facemend.video.refine import refine
 
 SEARCH_EVERY = 12  # frames between looks for newcomers
@@ -119,24 +119,34 @@ class Tracker:
             )
         else:
             levels, at_least = scales(picture.size_wh, smallest), finder.least_score(options.sensitivity)
-            candidates = [c for scale in levels for c in sweep(picture, scale, (0,), at_least, self.models)]
+            # The coarsest scale is only for a face that fills the frame, which leaves no room for those present.
+            level = levels[:-1] if present and len(levels) > 1 else levels
+            candidates = [c for scale in level for c in sweep(picture, scale, (0,), at_least, self.models)]
             if self._frame % (TURNED_SEARCH_EVERY if present else SEARCH_EVERY // 2) == 0:
                 candidates += sweep(picture, levels[-1], finder.TURNED, at_least, self.models)
             found = finder.confirm(picture, candidates, self.models, options.sensitivity, known)
             for person in [person for person, reading in present.items() if reading.face not in found]:
                 del present[person]  # its track had settled on a false reading of a face that is now seen properly
         readings = self._read(picture, [face.window for face in finder.numbered([f for f in found if f not in known])])
+        self._assign(readings, present)
+
+    def _assign(self, readings: list[Reading], present: dict[Person, Reading]) -> None:
+        """Gives each face found afresh to the lost person that it is most like, or else a new id."""
         lost = [person for person in self.people if person not in present]
-        pairs = [(p.unlikeness(r), i, p) for i, r in enumerate(readings) for p in lost if p.could_be(r)]
-        claimed = set()
-        for _, index, person in sorted(pairs, key=lambda pair: pair[0]):
-            if index not in claimed and person not in present:
-                claimed.add(index)
-                present[person] = readings[index]
-        for reading in (reading for index, reading in enumerate(readings) if index not in claimed):
-            self.people.append(Person(self.people_seen, Loop(self.models, self.whole_head), reading, reading.thumbnail))
-            self.people_seen += 1
-            present[self.people[-1]] = reading
+        pairs = [(p.unlikeness(reading), reading, p) for reading in readings for p in lost if p.could_reach(reading)]
+        for unlikeness, reading, person in sorted(pairs, key=lambda pair: pair[0]):
+            if unlikeness < SAME_PERSON and reading in readings and person not in present:
+                readings.remove(reading)
+                present[person] = reading
+        for reading in readings:
+            # A face still half behind another may be someone lost there; wait until it can be told.
+            emerging = not reading.clear and any(_beside(reading, other) for other in present.values())
+            if not (emerging and any(reading is each and person not in present for _, each, person in pairs)):
+                self.people.append(
+                    Person(self.people_seen, Loop(self.models, self.whole_head), reading, reading.thumbnail)
+                )
+                self.people_seen += 1
+                present[self.people[-1]] = reading
 
 
 def _holds(face: Face) -> bool:

@@ -13,6 +13,7 @@ from facemend.errors import InputError, ModelError, OutputError
 from facemend.media.atomic import whole_file, write_whole
 from facemend.models.engine import Runtime, open_graph
 from facemend.models.manifest import MANIFEST, SHIPPED, Entry, Manifest, sha256
+from facemend.train.export import int8
 from facemend.train.export.graphs import graph_of
 from facemend.train.export.onnx_file import point_into, trace
 from facemend.train.nets.catalogue import NETWORKS, config_of, load_weights, name_of
@@ -20,9 +21,12 @@ from facemend.train.nets.catalogue import NETWORKS, config_of, load_weights, nam
 TOLERANCE = 2e-3  # of an output's largest value
 
 
-def export(weights: Sequence[Path], folder: Path, *, base: Path = SHIPPED) -> dict[str, float]:
+def export(
+    weights: Sequence[Path], folder: Path, *, base: Path = SHIPPED, calibration: Sequence[Path] = ()
+) -> dict[str, float]:
     """Make `folder` something that `--models` takes. Networks that `weights` lacks are copied from `base`.
 
+    With `calibration`, photos of covered faces, the heavy networks among `weights` also get an int8 graph.
     Returns each exported network's largest relative difference from PyTorch.
     """
     entries: dict[str, Entry] = {}
@@ -46,11 +50,28 @@ def export(weights: Sequence[Path], folder: Path, *, base: Path = SHIPPED) -> di
             entries[name] = others.entries[name]
         if entries["deblur"].config["size"] != 2 * entries["structure"].config["size"]:
             raise OutputError(f"{folder}: the structure and deblur networks differ in size; export a matching pair")
+        if calibration:
+            _add_int8(Manifest(draft, entries), [name for name in int8.QUANTISED if name in differences], calibration)
         for file in draft.iterdir():
             with whole_file(folder / file.name) as target:
                 shutil.copyfile(file, target)
     write_whole(folder / MANIFEST, Manifest(folder, entries).encode())
     return differences
+
+
+def _add_int8(draft: Manifest, names: Sequence[str], photos: Sequence[Path]) -> None:
+    (listing := draft.folder / MANIFEST).write_bytes(draft.encode())
+    feeds = int8.record_feeds(draft.folder, photos)
+    listing.unlink()
+    for name in names:
+        weights, path = draft.folder / f"{name}.safetensors", draft.folder / f"{name}.int8.onnx"
+        network, _ = load_weights(weights)
+        model = trace(network, graph_of(name, config_of(network)))
+        int8.quantise(model, feeds[name])
+        point_into(model, weights)
+        path.write_bytes(model.SerializeToString())
+        int8.check(path, draft.folder / f"{name}.onnx", feeds[name])
+        draft.entries[name].files[path.name] = sha256(path)
 
 
 def _write_checked(network: nn.Module, weights: Path, path: Path) -> float:

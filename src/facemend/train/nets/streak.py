@@ -1,8 +1,9 @@
-"""The streak gauge, which neither paper has: it tells which frames need the deblurrer, and which way they are smeared."""
+"""The streak gauge, which neither paper has: which frames need the deblurrer, and which way they are smeared."""
 
 from dataclasses import dataclass
 from itertools import pairwise
 
+import torch
 from torch import Tensor, nn
 from torch.nn import functional as F
 
@@ -21,6 +22,9 @@ class StreakGauge(nn.Module):
     L is the length of the motion blur in sides of the crop, and a its angle. A streak has no sign, hence the doubling.
     """
 
+    down: Tensor
+    up: Tensor
+
     def __init__(self, config: StreakConfig) -> None:
         super().__init__()
         self.config, last = config, config.widths[-1]
@@ -28,10 +32,16 @@ class StreakGauge(nn.Module):
             *(ConvUnit(a, b, stride=2) for a, b in pairwise((1, *config.widths))), Residual(last, last)
         )
         self.head = nn.Sequential(nn.Linear(last, 2 * last), nn.ReLU(), nn.Linear(2 * last, 3))
+        # Resizing by matrix products, since the engine's own is slow on a single channel.
+        up = F.interpolate(torch.eye(config.size // 8)[None], config.size, mode="linear")[0].T
+        self.register_buffer("down", F.avg_pool1d(torch.eye(config.size), 8).T.contiguous(), persistent=False)
+        self.register_buffer("up", up.contiguous(), persistent=False)
 
     def forward(self, image: Tensor) -> Tensor:
-        grey = image.mean(1, keepdim=True)
+        grey = image.mean(1)
         # Blur lives in the fine detail, whatever the exposure and the skin's tone.
-        detail = grey - F.interpolate(F.avg_pool2d(grey, 8), scale_factor=8, mode="bilinear")
-        detail = detail / (detail.abs().mean((2, 3), keepdim=True) + 0.01)
-        return self.head(self.trunk(detail).mean((2, 3))).float() / 10
+        detail = (grey - self.up @ (self.down @ grey @ self.down.T) @ self.up.T).flatten(1)
+        detail = detail / (detail.abs().mean(1, keepdim=True) + 0.01)
+        return (
+            self.head(self.trunk(detail.reshape(-1, 1, self.config.size, self.config.size)).mean((2, 3))).float() / 10
+        )
