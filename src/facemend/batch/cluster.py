@@ -1,5 +1,6 @@
 """Runs a batch on a Ray cluster, through Ray Data. Only names travel; the files are on a shared file system."""
 
+import io
 import logging
 import os
 import pickle
@@ -8,7 +9,7 @@ import signal
 import socket
 import warnings
 from collections.abc import Generator, Iterator, Sequence
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager, redirect_stdout, suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
@@ -69,7 +70,7 @@ class Worker:
         self.order, self.models = order, order.models(callers, threads)
         if self.models.fingerprint != fingerprint:
             raise ModelError("its models differ from this machine's")
-        self._must_see(probe, probe.is_file() and probe.read_text() == token)
+        self._must_see(probe.parent, probe.is_file() and probe.read_text() == token)
         if order.start.is_dir():
             os.chdir(order.start)
 
@@ -128,19 +129,45 @@ def _knock(address: str) -> str:
 
 
 @contextmanager
+def _quiet() -> Iterator[None]:
+    """Ray logs, warns and prints about deaths that it recovers from. Its own log files keep all that."""
+    before = logging.root.manager.disable
+    logging.disable()
+    try:
+        with warnings.catch_warnings(), redirect_stdout(io.StringIO()):
+            yield
+    finally:
+        logging.disable(before)
+
+
+@contextmanager
+def _stderr_shut() -> Iterator[None]:
+    """As it starts, Ray's native code writes straight to the descriptor, if only to announce its log level."""
+    kept = os.dup(2)
+    try:
+        with Path(os.devnull).open("wb") as nowhere:
+            os.dup2(nowhere.fileno(), 2)
+        yield
+    finally:
+        os.dup2(kept, 2)
+        os.close(kept)
+
+
+@contextmanager
 def _connected(address: str) -> Iterator[Any]:
     os.environ.update(SETTINGS)
     if address != "auto" and _knock(address) in ("localhost", "127.0.0.1", "::1"):
         # Or Ray swaps loopback for this machine's outward address, which it finds by a route to a public DNS server.
         os.environ["RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER"] = "0"
-    import ray.data
+    with _stderr_shut():
+        import ray.data
 
-    warnings.filterwarnings("ignore", module=r"ray\.")
-    on_terminate, muted = signal.getsignal(signal.SIGTERM), logging.root.manager.disable
-    logging.disable()
+    warnings.simplefilter("ignore")  # importing Ray turned its own back on
+    on_terminate = signal.getsignal(signal.SIGTERM)
     try:
         try:
-            ray.init(address, log_to_driver=False, configure_logging=False)
+            with _stderr_shut():
+                ray.init(address, log_to_driver=False, configure_logging=False)
         except (OSError, RuntimeError, ValueError) as error:
             raise InputError(f"{address}: can't join a Ray cluster: {' '.join(str(error).split())}") from error
         signal.signal(signal.SIGTERM, on_terminate)  # Ray put its own in place
@@ -153,7 +180,6 @@ def _connected(address: str) -> Iterator[Any]:
         raise FacemendError(f"{address}: the Ray cluster failed: {str(error).strip().splitlines()[-1]}") from error
     finally:
         ray.shutdown()
-        logging.disable(muted)
 
 
 @dataclass(frozen=True)
@@ -209,7 +235,7 @@ def on_cluster(address: str, order: Order, tasks: Sequence[Task], jobs: int | No
     left = {task.output: task for task in tasks}
     fingerprint, probe, token = order.models().fingerprint, probe_of(tasks[0]).absolute(), secrets.token_hex()
     try:
-        with _connected(address) as ray:
+        with _quiet(), _connected(address) as ray:
             crew = Crew.of([node["Resources"] for node in ray.nodes() if node["Alive"]], order.device, jobs)
             with writing(tasks[0].output):
                 probe.parent.mkdir(parents=True, exist_ok=True)

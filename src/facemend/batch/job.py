@@ -3,7 +3,7 @@
 import os
 from collections.abc import Callable, Iterable
 from collections.abc import Set as AbstractSet
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
 from pathlib import Path
 from typing import Protocol
 
@@ -66,7 +66,8 @@ def run_task(
             raise InputError(f"{error.filename}: can't be read: {error.strerror}") from error
         if receipt.result and not overwrite:
             discard_drafts(task)  # a kill may have come just after the last move
-            return Tally(**receipt.result | {"notes": tuple(receipt.result["notes"]), "resumed": True})
+            earlier = Tally(**receipt.result)
+            return replace(earlier, notes=tuple(earlier.notes), resumed=True)
     ours = receipt.ours if receipt else set()
     if not overwrite:
         refuse_existing(job.outputs(task), ours)

@@ -4,7 +4,7 @@ import csv
 from collections.abc import Iterable, Sequence
 from pathlib import Path
 
-from facemend.batch.job import Job
+from facemend.batch.job import Job, refuse_existing
 from facemend.batch.runner import Outcome, refuse_read_only
 from facemend.batch.staging import staged, writing
 from facemend.batch.tasks import Task, protect
@@ -19,6 +19,13 @@ def _inert(text: str) -> str:
     return f"'{text}" if text.startswith(FORMULA_STARTS) else text
 
 
+def _is_report(path: Path) -> bool:
+    if not path.is_file():
+        return False
+    with path.open("rb") as file:
+        return file.read(len(HEADER)) == HEADER.encode()
+
+
 def check_report(path: Path, job: Job, tasks: Sequence[Task], overwrite: bool) -> None:
     """Before the work starts. An earlier report may be replaced, or no batch could resume."""
     protect([task.source for task in tasks], [path])
@@ -26,10 +33,8 @@ def check_report(path: Path, job: Job, tasks: Sequence[Task], overwrite: bool) -
     with writing(path):
         if path.suffix.lower() != ".csv" or path.is_dir() or path.resolve() in map(Path.resolve, outputs):
             raise OutputError(f"{path}: the report needs a .csv name of its own; --report gives one")
-        if path.exists() and not overwrite:
-            with path.open("rb") as file:
-                if file.read(len(HEADER)) != HEADER.encode():
-                    raise OutputError(f"{path}: already exists; --overwrite replaces it")
+        if not overwrite and not _is_report(path):
+            refuse_existing([path])
     refuse_read_only([path.parent])
 
 

@@ -79,9 +79,9 @@ def check(job: Job, tasks: Sequence[Task]) -> None:
 
 
 def _full_disk(error: BaseException | None) -> OSError | None:
-    while error and not (isinstance(error, OSError) and error.errno in (errno.ENOSPC, errno.EDQUOT)):
-        error = error.__cause__
-    return error
+    if error is None or (isinstance(error, OSError) and error.errno in (errno.ENOSPC, errno.EDQUOT)):
+        return error
+    return _full_disk(error.__cause__)
 
 
 def attempt(job: Job, task: Task, models: Models, overwrite: bool, progress: Progress) -> Outcome:
