@@ -10,7 +10,8 @@ from facemend.models.manifest import SHIPPED, Manifest
 WATCHED = """
 import atexit, json, sys
 events = []
-sys.addaudithook(lambda event, _: event.startswith(("socket.", "urllib.", "subprocess.", "os.fork")) and events.append(event))
+kinds = "socket.", "urllib.", "subprocess.", "os.fork"
+sys.addaudithook(lambda event, _: event.startswith(kinds) and events.append(event))
 atexit.register(lambda: print(json.dumps({"events": events, "modules": list(sys.modules)})))
 """
 

@@ -1,4 +1,4 @@
-"""A portrait to try things on: Eileen Collins, by NASA, in the public domain. The covers and the blur are added here."""
+"""A portrait to try things on: Eileen Collins, by NASA, in the public domain. Covers and blur are added here."""
 
 from collections.abc import Iterator
 from pathlib import Path

@@ -83,7 +83,7 @@ def deblur(video: VideoLike, *, options: Options | None = None, models: Models |
 def restore_video(
     video: VideoLike, *, mask: ImageLike | None = None, options: Options | None = None, models: Models | None = None
 ) -> Iterator[TrackedFrame]:
-    """Every frame with its faces' covers filled in. `mask` is one picture for all frames, or a folder of numbered ones."""
+    """Every frame with its faces' covers filled. `mask` is one picture for all, or a folder of numbered ones."""
     tracker = Tracker(options or Options(), models or shipped_models())
     masks: pipeline.Masks | None = None
     if isinstance(mask, str | os.PathLike):

@@ -77,9 +77,10 @@ class Restore:
             return restore_video_file(task.source, output, given, masks, self.options, models, progress)
 
         photo = open_photo(task.source)
-        results, notes = [], []
+        results: list[Restoration] = []
+        notes: list[str] = []
         for page, pixels in enumerate(photo.pages):
-            mask = given and self._page_mask(given, page, (pixels.shape[1], pixels.shape[0]), notes)
+            mask = self._page_mask(given, page, (pixels.shape[1], pixels.shape[0]), notes) if given else None
             try:
                 results.append(result := mend(pixels, mask, self.options, models))
             except InputError as error:

@@ -9,9 +9,20 @@ from facemend.errors import FacemendError
 
 # What each extra brings, to tell a user which one a missing module belongs to.
 EXTRAS = {
-    "train": {"torch", "lightning_fabric", "onnx", "safetensors", "pydantic", "skimage", "array_api_compat"},
-    "pretrained": {"timm", "torchvision"},
-    "web": {"gradio", "starlette", "uvicorn"},
+    "train": {
+        "torch",
+        "lightning_fabric",
+        "onnx",
+        "safetensors",
+        "pydantic",
+        "skimage",
+        "array_api_compat",
+        "matplotlib",
+        "tensorboardX",
+        "huggingface_hub",
+    },
+    "timm": {"timm", "torchvision"},
+    "web": {"starlette", "uvicorn"},
     "ray": {"ray"},
 }
 

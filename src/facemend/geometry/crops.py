@@ -57,8 +57,8 @@ def crop_mask(mask: Mask, window: Floats, size: int, border: int = cv2.BORDER_RE
     box = bounds(window, 2).within((mask.shape[1], mask.shape[0]))
     if box.empty:
         return np.zeros((size, size), bool)
-    part, reach = mask[box.slices].astype(np.uint8) * 255, int(2**0.5 * half_side(window) / size)
-    if reach:  # half the diagonal of a crop pixel
+    part: Mask = mask[box.slices].astype(np.uint8) * 255
+    if reach := int(2**0.5 * half_side(window) / size):  # half the diagonal of a crop pixel
         part = cv2.dilate(part, np.ones((2 * reach + 1,) * 2, np.uint8))
     matrix = _to_part(box, box.size_wh) @ to_source(window, size)
     flags = cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP

@@ -58,9 +58,9 @@ class FrameMasks:
         self._single: Mask | None = None
         if path.is_dir():
             for file in sorted(path.glob("[!.]*")):
-                if file.suffix.lower() in PHOTO_SUFFIXES and (numbers := re.findall(r"\d+", file.stem)):
-                    if (other := self._files.setdefault(int(numbers[-1]), file)) != file:
-                        raise InputError(f"{file}: has the same frame number as {other.name}")
+                numbers = re.findall(r"\d+", file.stem) if file.suffix.lower() in PHOTO_SUFFIXES else []
+                if numbers and (other := self._files.setdefault(int(numbers[-1]), file)) != file:
+                    raise InputError(f"{file}: has the same frame number as {other.name}")
             if not self._files:
                 raise InputError(f"{path}: the folder holds no numbered masks, such as 000001.png")
         self._shift = 0 in self._files

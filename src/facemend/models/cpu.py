@@ -50,7 +50,7 @@ def open_on_cpu(path: Path, runtime: Runtime, cache_key: str | None) -> Run:
         if not hasattr(own, "request"):
             own.request = compiled.create_infer_request()
         # The low-level calls: the convenient `infer` spends a tenth of a small network's time sorting its arguments.
-        arrays = {name: np.require(value, requirements="CW") for name, value in feed.items()}
+        arrays = {name: np.require(value, requirements=("C", "W")) for name, value in feed.items()}
         for name, array in arrays.items():
             own.request.set_tensor(name, openvino.Tensor(array, shared_memory=True))
         return list(own.request.infer().to_tuple())

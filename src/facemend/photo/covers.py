@@ -58,7 +58,7 @@ def shown(window: Floats, size_wh: tuple[int, int]) -> Mask:
 def blobs_touching(likely: Mask, seeds: Mask, at_least: int) -> Mask:
     count, labels = cv2.connectedComponents(likely.astype(np.uint8))
     keep = np.bincount(labels[seeds & likely], minlength=count) >= at_least
-    return keep[labels]
+    return keep.take(np.asarray(labels, np.int32))
 
 
 def select(belief: Floats, area: Mask, thresholds: Thresholds) -> Mask:

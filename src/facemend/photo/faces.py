@@ -64,10 +64,10 @@ def confirm(
             if len(batch) < BATCH and not any(candidate.repeats(other) for other in batch):
                 batch.append(candidate)
         waiting = [candidate for candidate in waiting if candidate not in batch]
-        for candidate, face in zip(batch, look(picture, [c.window for c in batch], models), strict=True):
-            if face.confidence < 0.2 or not face.doubt < 2 * MOST_DOUBT:
+        for candidate, rough in zip(batch, look(picture, [c.window for c in batch], models), strict=True):
+            if rough.confidence < 0.2 or not rough.doubt < 2 * MOST_DOUBT:
                 continue
-            if (face := _accepted(picture, candidate, face, models, sensitivity)) is not None:
+            if (face := _accepted(picture, candidate, rough, models, sensitivity)) is not None:
                 rivals = [other for other in faces if face.overlaps(other)]
                 if all(_outranks(face, rival) for rival in rivals):
                     faces = [other for other in faces if other not in rivals] + [face]

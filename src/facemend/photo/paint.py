@@ -62,7 +62,8 @@ class Painter:
         if not self.pending[outer.slices].any():
             return
         left = self.pending[outer.slices].astype(np.uint8)
-        depth, labels = cv2.distanceTransform(left, cv2.DIST_L1, 3, dstType=cv2.CV_8U), cv2.connectedComponents(left)[1]
+        depth = cv2.distanceTransform(left, cv2.DIST_L1, 3, dstType=cv2.CV_8U)
+        labels = np.asarray(cv2.connectedComponents(left)[1], np.int32)
         for step in (8, 4, 2, 1):
             deep = np.zeros(labels.max() + 1, bool)
             deep[labels[depth > (DEEPEST_IN_TILE * step // 2 if step > 1 else 0)]] = True

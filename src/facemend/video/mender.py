@@ -94,7 +94,7 @@ def _blended(filled: Floats, before: Floats, hole: Mask) -> Floats:
     flow = cv2.DISOpticalFlow.create(cv2.DISOPTICAL_FLOW_PRESET_FAST).calc(*grey, None)  # type: ignore[call-overload]
     # Inside the hole the flow would follow the flicker itself, so it is taken from around it.
     flow = 2 * _spread(flow, known) + _PIXELS
-    before = cv2.remap(before, flow, None, cv2.INTER_CUBIC, borderMode=cv2.BORDER_REPLICATE)  # type: ignore[call-overload]
+    before = cv2.remap(before, flow, None, cv2.INTER_CUBIC, borderMode=cv2.BORDER_REPLICATE)
     change = (filled - before)[::2, ::2]
     drift = _spread(np.dstack([change, np.abs(change).mean(2)]), known)
     memory = FILL_MEMORY / (1 + (drift[..., 3:] / CHANGE_FORGETS) ** 2)

@@ -39,7 +39,7 @@ def refine(
     elif sharpening is not None:
         face = _read_sharpened(sharpening, reading.face, models)
     person.loop.remember(now, (face or reading.face).points)
-    return face and Sighting(face, sharpening, strength)
+    return None if face is None else Sighting(face, sharpening, strength)
 
 
 def _read_sharpened(sharpening: Sharpening, blurred: Face, models: Models) -> Face:

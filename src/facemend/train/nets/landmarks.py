@@ -1,5 +1,6 @@
 """The landmark network that both papers share."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Literal, NamedTuple
 
@@ -30,7 +31,7 @@ class Landmarks(NamedTuple):
     """[N]"""
 
 
-_TRUNKS = {
+_TRUNKS: dict[str, Callable[[], trunks.Trunk | trunks.ResNet18]] = {
     "slim": lambda: trunks.slim((32, 64, 128, 192), (1, 2, 2, 2)),
     "resnet18": trunks.ResNet18,
     "preactivated_resnet18": trunks.preactivated_resnet18,
