@@ -87,6 +87,9 @@ def test_the_brush_works_at_full_size_under_a_small_preview(web, photo, monkeypa
     assert (pixels(web.file(second)) == scribbled())[~mask].all()
     tint = pixels(web.get(second["previews"]["mask"]).content, "RGBA")
     assert tint.shape == (60, 60, 4) and tint[50, 6, 3] == 255 and tint[0, 0, 3] == 0
+    before, after = (pixels(web.get(second["previews"][role]).content) for role in ("before", "after"))
+    small, painted = cv2.resize(pixels(web.file(second)), (60, 60), interpolation=cv2.INTER_AREA), tint[..., 3] > 0
+    assert distance(after, small, painted) < distance(before, small, painted) / 2
 
 
 def test_brushing_the_first_image_keeps_the_others_mended(web, tmp_path):

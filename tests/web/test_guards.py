@@ -3,6 +3,7 @@ import re
 import signal
 import subprocess
 import sys
+from concurrent.futures import ThreadPoolExecutor
 
 import httpx
 import pytest
@@ -76,6 +77,15 @@ def test_an_unused_upload_is_deleted(serve, photo):
     upload = web.upload(photo)
     web.until(lambda: not web.held())
     assert "deleted" in web.post(f"/api/uploads/{upload}/restore").json()["error"]
+
+
+def test_stopping_cancels_a_job_and_answers_its_caller(web, clip, endless):
+    with ThreadPoolExecutor(1) as pool:
+        waiting = pool.submit(web.post, f"/api/uploads/{web.upload(clip)}/deblur")
+        web.until(lambda: len(web.held()) == 2)
+        web.site.stop()
+        assert waiting.result().status_code == 404
+    web.until(lambda: not web.held())
 
 
 def test_a_busy_port_gets_one_line(web, cli):

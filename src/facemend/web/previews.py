@@ -21,12 +21,20 @@ _PLAYABLE = {".mp4": {"h264"}, ".m4v": {"h264"}, ".webm": {"vp8", "vp9"}}
 
 def photo_previews(before: Rgb, result: Restoration, folder: Path) -> dict[str, Path]:
     height, width = result.mask.shape
-    halvings = ((max(width, height) - 1) // PHOTO_SIDE).bit_length()  # the quickest way to shrink
-    size_wh = max(width >> halvings, 1), max(height >> halvings, 1)
+    step = 1 << ((max(width, height) - 1) // PHOTO_SIDE).bit_length()  # halving is the quickest way to shrink
+
+    def reduced(pixels: Rgb, cells: Box) -> Rgb:
+        return shrink(pixels[Box(*(step * edge for edge in cells)).slices], cells.size_wh)
+
+    whole = Box(0, 0, max(width // step, 1), max(height // step, 1))
+    marked = reduced(result.mask.view(np.uint8) * np.uint8(255), whole) > 0  # a hairline still shows
+    small = reduced(before, whole)
+    after = small.copy()
+    if not (changed := Box.of(marked)).empty:
+        after[changed.slices] = reduced(result.image, changed)
     paths = {"before": folder / "before.jpg", "after": folder / "after.jpg", "mask": folder / "tint.png"}
-    for role, pixels in (("before", before), ("after", result.image)):
-        Image.fromarray(shrink(pixels, size_wh)).save(paths[role], quality=92, subsampling=0)
-    marked = shrink(result.mask.view(np.uint8) * np.uint8(255), size_wh) > 0  # a hairline still shows
+    for role, pixels in (("before", small), ("after", after)):
+        Image.fromarray(pixels).save(paths[role], quality=92, subsampling="4:4:4" if step == 1 else "4:2:0")
     tint = Image.fromarray(marked.view(np.uint8))
     tint.putpalette((0, 0, 0, *MASK_COLOUR))
     tint.save(paths["mask"], transparency=0, compress_level=1)

@@ -19,6 +19,19 @@ from facemend.web.work import Workshop
 LOOPBACK = "127.0.0.1"
 
 
+class _Server(uvicorn.Server):
+    def __init__(self, store: Store, workshop: Workshop) -> None:
+        app = create_app(store, workshop)
+        super().__init__(
+            uvicorn.Config(app, ws="none", log_level="warning", proxy_headers=False, timeout_graceful_shutdown=3)
+        )
+        self._store = store
+
+    async def shutdown(self, sockets: list[socket.socket] | None = None) -> None:
+        self._store.clear()  # cancels the jobs, so that the requests that wait for them can be answered
+        await super().shutdown(sockets)
+
+
 class Site:
     """Accepts connections from the start, answers them during `run`, and deletes its files when its block ends."""
 
@@ -33,10 +46,7 @@ class Site:
         self.url = f"http://{LOOPBACK}:{self.socket.getsockname()[1]}"
         self.store = Store(limits)
         self._workshop = Workshop(self.store, models)
-        app = create_app(self.store, self._workshop)
-        self._server = uvicorn.Server(
-            uvicorn.Config(app, ws="none", log_level="warning", proxy_headers=False, timeout_graceful_shutdown=1)
-        )
+        self._server = _Server(self.store, self._workshop)
 
     def __enter__(self) -> Self:
         return self

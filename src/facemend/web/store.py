@@ -139,7 +139,7 @@ class Store:
         run.future.add_done_callback(lambda _: shutil.rmtree(run.folder, ignore_errors=True))
 
     def delete_upload(self, upload: Upload) -> None:
-        del self._uploads[upload.id]
+        self._uploads.pop(upload.id, None)
         runs = [run for run in self._runs.values() if run.upload is upload]
 
         def remove_if_unused(_: object = None) -> None:
