@@ -1,7 +1,7 @@
 """How much a mended video flickers, beside mending each frame alone: python benchmarks/flicker.py CLIPS.zip
 
-Each labelled clip gets a cover that moves with the face. Flicker is the mean change, in grey levels from one frame to the
-next, of the result's error under the cover, in the face's own window. The mask's flicker is the share of it that changes.
+Each labelled clip gets a cover that moves with the face. Flicker is the mean change, in grey levels from one frame to
+the next, of the result's error under the cover, in the face's own window. The mask's is the share of it that changes.
 """
 
 import sys

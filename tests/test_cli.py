@@ -177,3 +177,10 @@ def test_a_folder_of_videos(cli):
     assert cli("track", "in", "-o", "tables", "--overlay", "drawn")[0] == 0 and cli("deblur", "in")[0] == 0
     assert len(rows("tables/x/a.csv")) == 3 and Path("drawn/b.mov").exists() and Path("in.deblurred/x/a.mp4").exists()
     assert "2 already done" in cli("track", "in", "-o", "tables", "--overlay", "drawn")[1]
+
+
+@pytest.mark.parametrize("suffix", ["mp4", "mkv", "webm"])
+def test_the_same_video_job_gives_the_same_bytes(cli, suffix):
+    write_frames("a.mp4", [head()] * 3, 25)
+    assert cli("deblur", "a.mp4", "-o", f"b.{suffix}")[0] == cli("deblur", "a.mp4", "-o", f"c.{suffix}")[0] == 0
+    assert Path(f"b.{suffix}").read_bytes() == Path(f"c.{suffix}").read_bytes()

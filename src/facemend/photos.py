@@ -15,7 +15,7 @@ from facemend.geometry.picture import ArrayPicture
 from facemend.media.masks import read_mask
 from facemend.media.photos import MAX_PIXELS, from_pillow, open_photo
 from facemend.models.loader import Models, shipped_models
-from facemend.photo.mend import Restoration, faces_in, mend
+from facemend.photo.mend import Restoration, landmarks_in, mend
 from facemend.photo.options import Options
 
 ImageLike: TypeAlias = str | os.PathLike[str] | Image.Image | NDArray[Any]
@@ -54,7 +54,7 @@ def as_mask(mask: ImageLike, size_wh: tuple[int, int]) -> Mask:
 
 def find_faces(image: ImageLike, *, options: Options | None = None, models: Models | None = None) -> list[Face]:
     """Every face and its landmarks, from left to right. Of a file with several images, the primary one is read."""
-    return faces_in(ArrayPicture(as_rgb(image)), options or Options(), models or shipped_models())[0]
+    return landmarks_in(ArrayPicture(as_rgb(image)), options or Options(), models or shipped_models())
 
 
 def restore(

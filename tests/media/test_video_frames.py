@@ -95,3 +95,17 @@ def test_add_saturates_at_the_frames_own_depth():
     frame.add(Box(0, 0, 8, 8), np.full((8, 8, 3), 200, np.float32))
     assert frame._planes()[0].max() == 1023
     assert (whole(frame) == 255).all()
+
+
+def test_replacing_a_saturated_mark_leaves_no_trace_of_its_colour(tmp_path):
+    from facemend.media.videos import VideoReader, write_frames
+
+    picture, mark = np.full((64, 64, 3), (180, 140, 120), np.uint8), np.zeros((64, 64), bool)
+    picture[21:26, 11:50], mark[17:30, 7:54] = (255, 0, 0), True
+    write_frames(tmp_path / "a.mp4", [picture], 25)
+    with VideoReader(tmp_path / "a.mp4") as reader:
+        frame, whole = next(reader), Box(0, 0, 64, 64)
+        before = frame.copy()
+        frame.put(whole, np.full_like(picture, (180, 140, 120)), mark)
+        assert np.abs(frame.read(whole, (64, 64)).astype(int) - (180, 140, 120)).max() <= 6
+        assert before.read(whole, (64, 64))[23, 30, 1] < 40

@@ -6,7 +6,7 @@ from facemend.geometry.picture import ArrayPicture
 from facemend.media.photos import open_photo
 from facemend.media.tables import Record
 from facemend.models.loader import Models
-from facemend.photo.mend import faces_in
+from facemend.photo.mend import landmarks_in
 from facemend.photo.options import Options
 
 
@@ -17,7 +17,7 @@ def mark(source: Source, options: Options, models: Models) -> list[Record] | Inp
     except InputError as error:
         return error
     try:
-        found = [faces_in(ArrayPicture(pixels), options, models)[0] for pixels in pages]
+        found = [landmarks_in(ArrayPicture(pixels), options, models) for pixels in pages]
     except InputError as error:
         return InputError(f"{source.path}: {error}")
     return [Record(f"{source.name}#{page}" if page > 1 else source.name, faces) for page, faces in enumerate(found, 1)]

@@ -7,24 +7,9 @@ import warnings
 
 from facemend.errors import FacemendError
 
-# What each extra brings, to tell a user which one a missing module belongs to.
-EXTRAS = {
-    "train": {
-        "torch",
-        "lightning_fabric",
-        "onnx",
-        "safetensors",
-        "pydantic",
-        "skimage",
-        "array_api_compat",
-        "matplotlib",
-        "tensorboardX",
-        "huggingface_hub",
-    },
-    "timm": {"timm", "torchvision"},
-    "web": {"starlette", "uvicorn"},
-    "ray": {"ray"},
-}
+# The extra that each command needs beyond the default install.
+EXTRAS = {"serve": "web", **dict.fromkeys(("train", "ablate", "relabel", "export", "data", "evaluate"), "train")}
+EXTRAS_OF_MODULES = {"timm": "timm", "ray": "ray"}
 
 
 def main() -> None:
@@ -39,7 +24,7 @@ def main() -> None:
     except FacemendError as error:
         sys.exit(f"facemend: {error}")
     except ModuleNotFoundError as error:
-        for extra, modules in EXTRAS.items():
-            if (error.name or "").partition(".")[0] in modules:
-                sys.exit(f"facemend: this needs the `{extra}` extra: in a checkout, pip install '.[{extra}]'")
-        raise
+        extra = EXTRAS_OF_MODULES.get((error.name or "").partition(".")[0]) or EXTRAS.get(sys.argv[1])
+        if extra is None:
+            raise
+        sys.exit(f"facemend: {error.name} is missing. In a checkout, install it with: pip install '.[{extra}]'")

@@ -85,6 +85,10 @@ class Picture(Protocol):
         """Add `change`, float32 [box.height, box.width, 3] in 8-bit RGB levels. Where it is 0 nothing changes."""
         ...
 
+    def put(self, box: Box, pixels: Rgb, where: Mask) -> None:
+        """Replace the pixels of `box` that are in `where`. Unlike adding a difference, it leaves no trace of them."""
+        ...
+
 
 def shrink(pixels: Rgb, size_wh: tuple[int, int]) -> Rgb:
     """Resize without aliasing. Halving is OpenCV's fast path, several times quicker than a general area average."""
@@ -95,7 +99,7 @@ def shrink(pixels: Rgb, size_wh: tuple[int, int]) -> Rgb:
 
 
 class ArrayPicture:
-    """A `Picture` over an RGB array. The caller's array is never written to: the first `add` copies it."""
+    """A `Picture` over an RGB array. The caller's array is never written to: the first change copies it."""
 
     def __init__(self, pixels: Rgb) -> None:
         self.pixels = pixels
@@ -109,6 +113,12 @@ class ArrayPicture:
         return shrink(self.pixels[box.slices], size_wh)
 
     def add(self, box: Box, change: Floats) -> None:
+        self._own()[box.slices] = cv2.add(self.pixels[box.slices], change, dtype=cv2.CV_8U)
+
+    def put(self, box: Box, pixels: Rgb, where: Mask) -> None:
+        np.copyto(self._own()[box.slices], pixels, where=where[..., None])
+
+    def _own(self) -> Rgb:
         if not self._owned:
             self.pixels, self._owned = self.pixels.copy(), True
-        self.pixels[box.slices] = cv2.add(self.pixels[box.slices], change, dtype=cv2.CV_8U)
+        return self.pixels

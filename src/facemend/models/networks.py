@@ -7,6 +7,7 @@ from typing import ClassVar, NamedTuple
 import numpy as np
 
 from facemend.arrays import Floats, Mask, Rgb
+from facemend.geometry.windows import FACE_MARGIN
 from facemend.models.engine import Run
 
 
@@ -112,16 +113,16 @@ class Deblurrer:
     SHUTTER: ClassVar[float] = 0.7
     """The share of a frame's motion that it expects to find as blur."""
 
-    def __call__(self, frames: list[Rgb], edges: Floats, motion: Floats, state: Floats | None) -> tuple[Floats, Floats]:
+    def __call__(self, frames: list[Rgb], edges: Floats, streak: Floats, state: Floats | None) -> tuple[Floats, Floats]:
         """What to add, in levels, to the last of three crops, and the state for the next call.
 
-        The crops may reach beyond its own window. `motion` is a frame's (x, y) step in that window's coordinates.
+        The crops may reach beyond its own window. `streak` is (x, y) in the face's upright window, as gauged.
         """
         side = len(frames[0])
         feed = {
             "frames": np.concatenate(frames, 2)[None],
             "edges": edges[None],
-            "motion": np.array([2 * motion], np.float32),
+            "motion": np.array([2 * streak * FACE_MARGIN / (self.margin * self.SHUTTER)], np.float32),
             "state": np.zeros((1, self.widths[-1], *[side >> len(self.widths)] * 2), np.float32)
             if state is None
             else state,

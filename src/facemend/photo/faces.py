@@ -11,7 +11,7 @@ from facemend.geometry.face import Face
 from facemend.geometry.picture import Picture
 from facemend.geometry.windows import upright
 from facemend.models.loader import Models
-from facemend.photo.locate import look, polish
+from facemend.photo.locate import look
 from facemend.photo.options import Region
 from facemend.photo.search import Candidate, scales, sweep
 
@@ -45,7 +45,7 @@ def find(picture: Picture, models: Models, sensitivity: float = 0.5, smallest: f
     # Small turned faces cost three more sweeps, which only a picture that may be on its side deserves.
     if any(face not in level for face in faces) or not any(face.doubt < CERTAIN_DOUBT for face in faces):
         faces = search(finer, TURNED, faces)
-    return numbered([polish(picture, face, models) for face in faces])
+    return numbered(faces)
 
 
 def numbered(faces: Sequence[Face]) -> list[Face]:
@@ -123,5 +123,5 @@ def _at(picture: Picture, region: Region, models: Models, found: Sequence[Face])
     near = [f for f in found if np.hypot(*(f.centre - centre)) < 0.5 * side and 0.3 * side < f.width < 2 * side]
     if near:
         return min(near, key=lambda face: np.hypot(*(face.centre - centre)))
-    (face,) = look(picture, [Candidate(centre, side, 0, 1).window], models)
-    return polish(picture, face, models)
+    (rough,) = look(picture, [Candidate(centre, side, 0, 1).window], models)
+    return look(picture, [rough.window], models)[0]

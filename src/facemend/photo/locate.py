@@ -7,14 +7,18 @@ import cv2
 import numpy as np
 
 from facemend.arrays import Floats, Rgb
-from facemend.geometry.crops import crop
+from facemend.geometry.crops import crop, to_source
+from facemend.geometry.edges import edge_map
 from facemend.geometry.face import Face
-from facemend.geometry.picture import Picture
+from facemend.geometry.picture import ArrayPicture, Picture
 from facemend.geometry.schemes import scheme_of
-from facemend.geometry.windows import half_side, move
+from facemend.geometry.windows import FACE_MARGIN, half_side, into, inverse, move, zoomed_out
 from facemend.models.loader import Models
 
 MIRROR = np.diag([-1.0, 1.0, 1.0])
+BLURRED_DOUBT = 0.019  # a surer face isn't worth measuring for blur
+STILL_STREAK = 0.08  # in crop coordinates; about 6% of the face's width
+BLURRED_SHARE = 0.3  # of the plain reading, since a single frame deblurs less surely than a video
 
 
 def view(picture: Picture, window: Floats, size: int) -> Rgb:
@@ -49,7 +53,30 @@ def read_both_ways(seen: Rgb, window: Floats, size_wh: tuple[int, int], models: 
     )
 
 
+def read_sharpened(face: Face, seen: Rgb, change: Floats, window: Floats, models: Models) -> Face:
+    """A blurred face read again from its crop through `window`, with the deblurrer's change added."""
+    sharp = ArrayPicture(cv2.add(seen, change, dtype=cv2.CV_8U))
+    inner = view(sharp, inverse(to_source(window, len(seen))) @ face.window, models.landmarker.size)
+    better = read_both_ways(inner, face.window, face.picture_wh, models)
+    # The network can't know that this sharpness was restored, so its errors are partly those of the blurred reading.
+    return replace(better, errors=(better.errors + face.errors) / 2)
+
+
+def _read_unblurred(picture: Picture, face: Face, models: Models) -> Face | None:
+    """FAB's deblurrer on a still, which stands in for its own past. None if the face isn't streaked."""
+    streak = models.streak_gauge(view(picture, face.window, models.streak_gauge.size))
+    if np.hypot(*streak) < STILL_STREAK:
+        return None
+    network = models.deblurrer
+    window = zoomed_out(face.window, network.margin / FACE_MARGIN)
+    seen, edges = crop(picture, window, network.size), edge_map(into(window, face.points), network.size // 2)
+    change, _ = network([seen] * 3, edges, streak, None)
+    return read_sharpened(face, seen, change, window, models)
+
+
 def polish(picture: Picture, face: Face, models: Models) -> Face:
-    """The face read again, as exactly as the network can."""
+    """The face read again, as exactly as the networks can."""
     better = read_both_ways(view(picture, face.window, models.landmarker.size), face.window, picture.size_wh, models)
+    if better.doubt > BLURRED_DOUBT and (sharp := _read_unblurred(picture, better, models)):
+        better = replace(sharp, points=sharp.points + BLURRED_SHARE * (better.points - sharp.points))
     return replace(better, confidence=face.confidence, id=face.id)

@@ -43,8 +43,8 @@ class Restoration:
 def faces_in(picture: Picture, options: Options, models: Models) -> tuple[list[Face], list[Face]]:
     """The faces that the options choose, and all the faces."""
     if options.aligned:
-        face = polish(picture, look(picture, [_aligned_window(picture.size_wh)], models)[0], models)
-        return [face], [face]
+        faces = look(picture, [_aligned_window(picture.size_wh)], models)
+        return faces, faces
     found = finder.find(picture, models, options.sensitivity, options.min_face)
     everyone = finder.with_named(picture, found, options.faces, models)
     if options.only is None:
@@ -52,6 +52,11 @@ def faces_in(picture: Picture, options: Options, models: Models) -> tuple[list[F
     if options.only == "largest":
         return sorted(everyone, key=lambda face: face.width)[-1:], everyone
     return [face for face in everyone if face.id in options.only], everyone
+
+
+def landmarks_in(picture: Picture, options: Options, models: Models) -> list[Face]:
+    """The chosen faces, with points more exact than mending needs."""
+    return [polish(picture, face, models) for face in faces_in(picture, options, models)[0]]
 
 
 def covers_on(

@@ -90,11 +90,10 @@ class Painter:
         box = share.box.grown(4 << octaves).within(self.picture.size_wh)
         where = np.zeros((box.height, box.width), bool)
         where[share.box.inside(box).slices] = share.mask
-        photo = self.picture.read(box, box.size_wh)
         new = uncrop(match_tint(filled, seen, ~hole), window, box, border=cv2.BORDER_REPLICATE)
         if self.grain:
-            new += missing_grain(photo, new, where, ~self.pending[box.slices], octaves)[..., None]
-        self.picture.add(
-            box, cv2.subtract(np.clip(new, 0, 255, out=new), photo, mask=where.view(np.uint8), dtype=cv2.CV_32F)
-        )
+            new += missing_grain(self.picture.read(box, box.size_wh), new, where, ~self.pending[box.slices], octaves)[
+                ..., None
+            ]
+        self.picture.put(box, cv2.convertScaleAbs(np.maximum(new, 0, out=new)), where)
         self.pending[box.slices] &= ~where

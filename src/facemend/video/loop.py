@@ -77,9 +77,9 @@ class Loop:
         edges = self.models.structure_predictor(edges_in(older), edges_in(newer))
         # A streak has no sign; the step from the last frame gives it one.
         step = -(inverse(now.window) @ newer.window)[:2, 2]
-        motion = streak * (1 if streak @ step >= 0 else -1) / (Deblurrer.SHUTTER * widening)
+        streak = streak if streak @ step >= 0 else -streak
         frames = [seen_in(moment) for moment in (older, newer, now)]
-        change, self._state = network(frames, np.pad(edges, rim // 2), motion, self._state)
+        change, self._state = network(frames, np.pad(edges, rim // 2), streak, self._state)
         return Sharpening(window_of(now), frames[-1], change, edges)
 
     def remember(self, now: Moment, points: Points) -> None:

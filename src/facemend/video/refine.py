@@ -11,7 +11,7 @@ from facemend.geometry.face import Face
 from facemend.geometry.picture import ArrayPicture, Picture
 from facemend.geometry.windows import inverse, move, upright
 from facemend.models.loader import Models
-from facemend.photo.locate import read_both_ways, view
+from facemend.photo.locate import read_sharpened, view
 from facemend.video.detector import CROP_MARGIN, CROP_SIZE, LandmarkDetector
 from facemend.video.loop import Moment, Sharpening
 from facemend.video.person import Person, Sighting
@@ -37,19 +37,9 @@ def refine(
     if detector is not None:
         face = _ask(detector, picture, reading.face, sharpening)
     elif sharpening is not None:
-        face = _read_sharpened(sharpening, reading.face, models)
+        face = read_sharpened(reading.face, sharpening.seen, sharpening.change, sharpening.window, models)
     person.loop.remember(now, (face or reading.face).points)
     return None if face is None else Sighting(face, sharpening, strength)
-
-
-def _read_sharpened(sharpening: Sharpening, blurred: Face, models: Models) -> Face:
-    sharp = ArrayPicture(np.clip(sharpening.seen + sharpening.change + 0.5, 0, 255).astype(np.uint8))
-    seen = view(
-        sharp, inverse(to_source(sharpening.window, len(sharp.pixels))) @ blurred.window, models.landmarker.size
-    )
-    face = read_both_ways(seen, blurred.window, blurred.picture_wh, models)
-    # The network can't know that this sharpness was restored, so its errors are partly those of the blurred reading.
-    return replace(face, errors=(face.errors + blurred.errors) / 2)
 
 
 def _ask(detector: LandmarkDetector, picture: Picture, own: Face, sharpening: Sharpening | None) -> Face | None:

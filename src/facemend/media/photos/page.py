@@ -171,5 +171,7 @@ def pack_rows(samples: Samples, bits: int, byte_order: Literal["<", ">"]) -> NDA
     rows = samples.reshape(len(samples), -1)
     if bits >= 8:
         return np.ascontiguousarray(rows, f"{byte_order}u{bits // 8}").view(np.uint8)
+    if bits == 1:  # every mask
+        return np.packbits(rows, axis=1)
     single_bits = np.unpackbits((rows[..., None] << (8 - bits)).view(np.uint8), axis=2, count=bits)
     return np.packbits(single_bits.reshape(len(rows), -1), axis=1)

@@ -49,6 +49,8 @@ class Layout(NamedTuple):
     """[3, planes + 1]: samples, and a 1, to 8-bit RGB."""
     from_rgb: Floats
     """[planes, 3]: a difference in 8-bit RGB to a difference in samples."""
+    black: Floats
+    """[planes]"""
 
 
 def layout_of(frame: av.VideoFrame) -> Layout:
@@ -71,4 +73,4 @@ def _layout(name: str, matrix: int, full_range: bool) -> Layout:
     planes = 1 if name.startswith("gray") else 3
     to_rgb = np.linalg.inv(from_rgb)[:, :planes]
     steps = 4 // pixel_format.chroma_width(4), 4 // pixel_format.chroma_height(4)
-    return Layout(bits, steps, np.c_[to_rgb, -to_rgb @ black[:planes]], from_rgb[:planes])
+    return Layout(bits, steps, np.c_[to_rgb, -to_rgb @ black[:planes]], from_rgb[:planes], black[:planes])

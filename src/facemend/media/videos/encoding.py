@@ -66,6 +66,7 @@ def new_container(path: Path, time_base: Fraction) -> Iterator[OutputContainer]:
     else:
         # Otherwise the sound's run-in before zero would delay every frame.
         options = {"avoid_negative_ts": "disabled"}
+        options["fflags"] = "+bitexact"  # no random ids, so that the same job gives the same bytes
     with whole_file(path) as draft:
         container = av.open(f"file:{draft}", "w", muxer, container_options=options)
         try:

@@ -8,7 +8,7 @@ import cv2
 import numpy as np
 from numpy.typing import NDArray
 
-from facemend.arrays import Floats, Rgb
+from facemend.arrays import Floats, Mask, Rgb
 from facemend.geometry.picture import Box, shrink
 from facemend.media.videos.colour import layout_of
 from facemend.media.videos.orientation import Orientation
@@ -37,16 +37,26 @@ class VideoFrame:
     def add(self, box: Box, change: Floats) -> None:
         if box.empty:
             return
-        # The decoder may still be predicting other frames from these pixels; if so, this copies them.
-        self.stored.make_writable()
-        self._views = []
         box, change = self._orientation.stored_box(box, self.size_wh), self._orientation.stored(change)
-        luma, *chroma = self._planes()
+        luma, *chroma = self._writable_planes()
         self._add_to(luma[box.slices], change, self._layout.from_rgb[:1])
         cells, means = _cell_means(change, self._layout.chroma_step_xy, box, luma.shape[::-1])
         for plane, weights in zip(chroma, self._layout.from_rgb[1:], strict=True):
             if means is not None:
                 self._add_to(plane[cells.slices], means, weights[None])
+
+    def put(self, box: Box, pixels: Rgb, where: Mask) -> None:
+        """A chroma sample that a replaced pixel shares with its neighbours is replaced too."""
+        box, layout = self._orientation.stored_box(box, self.size_wh), self._layout
+        new = self._orientation.stored(cv2.merge([*cv2.split(pixels), where.view(np.uint8)])).astype(np.float32)
+        planes = self._writable_planes()
+        cells = _cell_means(new, layout.chroma_step_xy, box, planes[0].shape[::-1])
+        for plane, (part, values), weights, black in zip(
+            planes, [(box, new), cells, cells], layout.from_rgb, layout.black, strict=False
+        ):
+            if values is not None:
+                samples = np.clip(values[..., :3] @ weights + black + 0.5, 0, 2**layout.bits - 1)
+                np.copyto(plane[part.slices], samples, "unsafe", where=values[..., 3] > 0)
 
     def copy(self) -> "VideoFrame":
         """A frame that can be changed without changing this one."""
@@ -65,6 +75,12 @@ class VideoFrame:
             samples[:] = cv2.add(samples, difference, dtype=cv2.CV_8U)
         else:
             np.minimum(cv2.add(samples, difference, dtype=cv2.CV_16U), 2**self._layout.bits - 1, out=samples)
+
+    def _writable_planes(self) -> list[Plane]:
+        # The decoder may still be predicting other frames from these pixels; if so, this copies them.
+        self.stored.make_writable()
+        self._views = []
+        return self._planes()
 
     def _planes(self) -> list[Plane]:
         if not self._views:

@@ -1,4 +1,4 @@
-"""What the page adds to the library's time: `python tests/web/overhead.py [PHOTO] [ROUNDS]`.
+"""What the page adds to the library's time: `python benchmarks/page.py [PHOTO] [ROUNDS]`.
 
 The two alternate, so that other load on the machine falls on both alike.
 """
@@ -10,6 +10,7 @@ import subprocess
 import sys
 import tempfile
 import time
+from collections.abc import Callable
 from http.client import HTTPConnection
 from pathlib import Path
 
@@ -19,8 +20,8 @@ from facemend import restore_file, samples
 from facemend.cli.running import Machine
 
 
-def as_the_page_does(connection, photo):
-    def call(method, url, body=None):
+def as_the_page_does(connection: HTTPConnection, photo: Path) -> Callable[[], bytes]:
+    def call(method: str, url: str, body: bytes | None = None) -> bytes:
         connection.request(method, url, body)
         answer = connection.getresponse()
         assert answer.status < 300, answer.read()
@@ -33,7 +34,7 @@ def as_the_page_does(connection, photo):
     return lambda: call("DELETE", f"/api/uploads/{upload}")
 
 
-def measure(photo, rounds, address, folder):
+def measure(photo: Path, rounds: int, address: str, folder: Path) -> None:
     models, connection, times = Machine(None, "cpu", "auto", 1).models(1), HTTPConnection(address), []
     for _ in range(3 + rounds):
         start = time.perf_counter()
@@ -48,7 +49,7 @@ def measure(photo, rounds, address, folder):
         print(f"{name}: library {library:.1f} ms, page {page:.1f} ms, {page / library - 1:+.1%}")
 
 
-def main(photo=None, rounds=40):
+def main(photo: str | Path | None = None, rounds: str = "40") -> None:
     command = [sys.executable, "-m", "facemend", "serve", "--port", "0"]
     with (
         tempfile.TemporaryDirectory() as folder,
