@@ -12,8 +12,8 @@ from facemend.arrays import Mask, Rgb
 from facemend.errors import InputError
 from facemend.geometry.face import Face
 from facemend.geometry.picture import ArrayPicture
-from facemend.media.masks import read_mask
-from facemend.media.photos import MAX_PIXELS, from_pillow, open_photo
+from facemend.media.masks import marked_in, read_mask
+from facemend.media.photos import MAX_PIXELS, from_pillow, open_photo, oriented_page
 from facemend.models.loader import Models, shipped_models
 from facemend.photo.mend import Restoration, landmarks_in, mend
 from facemend.photo.options import Options
@@ -45,7 +45,9 @@ def as_mask(mask: ImageLike, size_wh: tuple[int, int]) -> Mask:
     """White, True or 1 marks what to fill."""
     if isinstance(mask, str | os.PathLike):
         return read_mask(Path(mask), size_wh)
-    values = np.asarray(from_pillow(mask) if isinstance(mask, Image.Image) else mask)
+    if isinstance(mask, np.ndarray) and mask.dtype == np.uint8 and mask.shape[2:] == (4,):
+        mask = Image.fromarray(mask)  # strokes on a transparent layer
+    values = marked_in(oriented_page(mask)) if isinstance(mask, Image.Image) else np.asarray(mask)
     if values.ndim not in (2, 3) or values.shape[1::-1] != size_wh:
         raise InputError(f"the mask's shape is {list(values.shape)}, but the picture's is {list(size_wh[::-1])}")
     values = values if values.ndim == 2 else values[..., :3].max(2)

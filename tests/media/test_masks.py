@@ -6,6 +6,7 @@ from PIL import ExifTags, Image
 
 from facemend.errors import InputError
 from facemend.media.masks import encode_mask, read_mask
+from facemend.photos import as_mask
 
 MASK = np.zeros((30, 40), bool)
 MASK[5:17, 9:31] = True
@@ -38,6 +39,13 @@ SAVED = {
 def test_masks_as_people_save_them(tmp_path, name):
     SAVED[name].save(tmp_path / name)
     assert np.array_equal(read_mask(tmp_path / name, (40, 30)), MASK)
+
+
+@pytest.mark.parametrize("name", SAVED)
+def test_a_mask_in_memory_reads_as_its_file_does(name):
+    assert np.array_equal(as_mask(SAVED[name], (40, 30)), MASK)
+    if SAVED[name].mode != "P":
+        assert np.array_equal(as_mask(np.array(SAVED[name]), (40, 30)), MASK)
 
 
 @pytest.mark.parametrize("blank", [paint(0, 0), paint(3, 0), paint((255, 255, 255, 0), (255, 255, 255, 0))])

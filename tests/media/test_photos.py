@@ -1,7 +1,9 @@
 """Photo files go through a repair, and everything but the repair comes out as it went in."""
 
 import io
+import os
 import struct
+import tracemalloc
 import warnings
 import zlib
 from importlib.resources import files
@@ -321,6 +323,28 @@ def test_truncated_file_gets_one_line(tmp_path, portrait, suffix, share):
     path = save(portrait, tmp_path / f"in{suffix}")
     path.write_bytes(path.read_bytes()[: int(path.stat().st_size * share)])
     with pytest.raises(InputError, match=rf"in\{suffix}: [^\n]+\Z"):
+        open_photo(path)
+
+
+@pytest.mark.parametrize("suffix", [".png", ".tif", ".bmp"])
+def test_a_bulky_file_past_the_limit_is_refused_unread(tmp_path, portrait, suffix, monkeypatch):
+    path = save(portrait, tmp_path / f"in{suffix}")
+    os.truncate(path, 50 << 20)
+    monkeypatch.setattr("facemend.media.photos.page.MAX_PIXELS", 100)
+    tracemalloc.start()
+    try:
+        with pytest.raises(InputError, match="too large"):
+            open_photo(path)
+        assert tracemalloc.get_traced_memory()[1] < 10 << 20
+    finally:
+        tracemalloc.stop()
+
+
+def test_an_avif_past_its_decoders_own_limit_is_not_called_damaged(tmp_path, portrait):
+    path = save(portrait, tmp_path / "in.avif")
+    before, box, after = path.read_bytes().partition(b"ispe\0\0\0\0")
+    path.write_bytes(before + box + (20000).to_bytes(4) * 2 + after[8:])
+    with pytest.raises(InputError, match="400 megapixels"):
         open_photo(path)
 
 

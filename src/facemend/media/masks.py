@@ -18,12 +18,18 @@ _LARGEST_LABEL = 1  # a mask of only 0 and 1 comes from a program; its 1 is "whi
 def read_mask(path: Path, size_wh: tuple[int, int]) -> Mask:
     """The mask in a picture file, which must be displayed at the photo's size."""
     _, _, document = read_document(path)
-    page = colour.as_plain(document.pages[0]).upright()
-    height, width = page.samples.shape[:2]
+    mask = marked_in(document.pages[0])
+    height, width = mask.shape
     if (width, height) != tuple(size_wh):
         raise InputError(
             f"{path}: the mask is {width} x {height} pixels, but the picture is {size_wh[0]} x {size_wh[1]}"
         )
+    return mask
+
+
+def marked_in(page: Page) -> Mask:
+    """What a person or a program has marked in a picture, as displayed."""
+    page = colour.as_plain(page).upright()
     brightness = page.colour.max(axis=2)
     white = 2**page.bits - 1
     peak = int(brightness.max())

@@ -34,7 +34,7 @@ def inert_name(name: str) -> str:
 
 def check_table_name(path: Path) -> None:
     if path.suffix.lower() not in (".csv", ".json", ".pts", "") and not path.is_dir():
-        raise OutputError(f"{path}: a table is .csv, .json or .pts, or a folder for .pts files")
+        raise OutputError(f"{path}: a table is .csv, .json or .pts, or a folder for .pts files, such as {path}/")
 
 
 def write_table(path: Path, records: Iterable[Record], points: int, *, video: bool) -> None:

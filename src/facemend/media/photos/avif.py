@@ -15,6 +15,7 @@ from facemend.media.photos import colour, xmp
 from facemend.media.photos.page import (
     Document,
     Page,
+    check_size,
     decode_deep,
     frames_from_pillow,
     save_with_pillow,
@@ -36,6 +37,10 @@ class _Source:
 
 def read(content: bytes) -> Document:
     boxes = [(kind, content[start:end]) for kind, start, end in _boxes(content, 0, len(content))]
+    # Past a limit of its own, a little above ours, the decoder calls the file damaged.
+    check_size(
+        max((int.from_bytes(b[4:8]) * int.from_bytes(b[8:12]) for kind, b in boxes if kind == b"ispe"), default=0)
+    )
     if (count := _count_images(boxes)) > 1:
         raise InputError(f"holds {count} separate images, and only an AVIF's first can be read; save each on its own")
     pages, lost = frames_from_pillow(AvifImageFile(io.BytesIO(content))), []

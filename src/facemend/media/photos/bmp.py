@@ -2,13 +2,19 @@
 
 import io
 import struct
+from typing import BinaryIO
 
 from PIL import Image
 from PIL.BmpImagePlugin import BmpImageFile
 
-from facemend.media.photos.page import Document, Page, frames_from_pillow, save_with_pillow
+from facemend.media.photos.page import Document, Page, check_size, frames_from_pillow, save_with_pillow
 
 _V5_HEADER_SIZE = 124
+
+
+def check_header(file: BinaryIO) -> None:
+    image = BmpImageFile(file)
+    check_size(image.width * image.height)
 
 
 def read(content: bytes) -> Document:

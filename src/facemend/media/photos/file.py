@@ -3,7 +3,8 @@
 import importlib
 import struct
 import zlib
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
@@ -12,7 +13,7 @@ from PIL import ExifTags, Image
 
 from facemend.arrays import Mask, Rgb
 from facemend.errors import InputError, OutputError
-from facemend.media.formats import PHOTO_FORMATS
+from facemend.media.formats import PHOTO_FORMATS, is_video
 from facemend.media.photos import colour, exif, xmp
 from facemend.media.photos.page import Document, Page, page_from_pillow
 
@@ -34,6 +35,8 @@ _SIGNATURES = {
     "TIFF": (b"II*\0", b"MM\0*", b"II+\0", b"MM\0+"),
     "BMP": (b"BM",),
 }
+# Past the limit on pixels these run to gigabytes, so their codecs can `check_header` before the file is read.
+_BULKY = ("PNG", "TIFF", "BMP")
 _HEIF_BRANDS = {b"heic", b"heix", b"heim", b"heis", b"hevc", b"hevx", b"mif1", b"msf1"}
 _SRGB_LIKE = {(primaries, curve) for primaries in (1, 2) for curve in (1, 2, 6, 13)}
 
@@ -136,15 +139,26 @@ def read_document(path: Path) -> tuple[str, bytes, Document]:
     try:
         with path.open("rb") as file:
             head = file.read(256)
-            format_name = _identify(head)
-            content = head + file.read() if format_name else b""
+            if (format_name := _identify(head)) is None:
+                unknown = f"not a picture in a known format ({', '.join(_ABILITIES)})"
+                cause = "the file is empty" if not head else "a video, not a photo" if is_video(path) else unknown
+                raise InputError(f"{path}: {cause}")
+            if format_name in _BULKY and file.seekable():
+                with _decoding(path, format_name):
+                    file.seek(0)
+                    _codec(format_name).check_header(file)
+                file.seek(len(head))
+            content = head + file.read()
     except OSError as error:
         raise InputError(f"{path}: can't be read: {error.strerror or error}") from error
-    if not format_name:
-        cause = f"not a picture in a known format ({', '.join(_ABILITIES)})" if head else "the file is empty"
-        raise InputError(f"{path}: {cause}")
-    try:
+    with _decoding(path, format_name):
         return format_name, content, _codec(format_name).read(content)
+
+
+@contextmanager
+def _decoding(path: Path, format_name: str) -> Iterator[None]:
+    try:
+        yield
     except InputError as error:
         raise InputError(f"{path}: {error}") from error
     except Image.DecompressionBombError as error:
@@ -155,9 +169,14 @@ def read_document(path: Path) -> tuple[str, bytes, Document]:
 
 def from_pillow(image: Image.Image) -> Rgb:
     """A Pillow image of any mode, as displayed."""
+    return colour.displayed_rgb(oriented_page(image))
+
+
+def oriented_page(image: Image.Image) -> Page:
+    """With the orientation that Pillow reports, which its user may have set or cleared."""
     page = page_from_pillow(image)
     orientation = image.getexif().get(ExifTags.Base.Orientation, 1)
-    return colour.displayed_rgb(replace(page, orientation=orientation if orientation in range(1, 9) else 1))
+    return replace(page, orientation=orientation if orientation in range(1, 9) else 1)
 
 
 def _identify(head: bytes) -> str | None:

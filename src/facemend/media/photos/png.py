@@ -4,6 +4,7 @@ import io
 import struct
 import zlib
 from dataclasses import replace
+from typing import BinaryIO
 
 import numpy as np
 from PIL import ImageSequence
@@ -38,8 +39,13 @@ _GREY, _RGB, _PALETTE, _ALPHA = 0, 2, 3, 4  # colour types; alpha is added to th
 _SUB_FILTER = 1
 
 
+def check_header(file: BinaryIO) -> None:
+    head = file.read(24)
+    check_size(int.from_bytes(head[16:20]) * int.from_bytes(head[20:24]))
+
+
 def read(content: bytes) -> Document:
-    check_size(int.from_bytes(content[16:20]) * int.from_bytes(content[20:24]))
+    check_header(io.BytesIO(content))
     chunks = _split(content)
     named = dict(chunks)
     bits, colour_type = named[b"IHDR"][8:10]

@@ -6,7 +6,7 @@ import zlib
 from contextlib import suppress
 from dataclasses import replace
 from itertools import accumulate
-from typing import Any
+from typing import Any, BinaryIO
 
 import numpy as np
 from PIL import ExifTags, Image, TiffTags
@@ -45,8 +45,13 @@ class _UnlimitedTiff(TiffImageFile):
         super().load_prepare()
 
 
-def read(content: bytes) -> Document:
-    image, indices, pixels = _UnlimitedTiff(io.BytesIO(content)), [], 0
+def check_header(file: BinaryIO) -> None:
+    _page_indices(_UnlimitedTiff(file))
+
+
+def _page_indices(image: TiffImageFile) -> list[int]:
+    """Of the images that are not previews, once they are known to be within the limit."""
+    indices, pixels = [], 0
     if _DNG_VERSION in image.tag_v2 or (Tag.SubIFDs in image.tag_v2 and _is_preview(image)):
         raise InputError("a camera raw file; export it as TIFF or JPEG first")
     for index in range(image.n_frames):
@@ -55,8 +60,16 @@ def read(content: bytes) -> Document:
             indices.append(index)
             pixels += image.width * image.height
             check_size(pixels)
+    if not indices:
+        image.seek(0)
+        check_size(image.width * image.height)
+    return indices or [0]
+
+
+def read(content: bytes) -> Document:
+    image = _UnlimitedTiff(io.BytesIO(content))
     lost: list[str] = []
-    pages = [_read_page(image, index, content, lost) for index in indices or [0]]
+    pages = [_read_page(image, index, content, lost) for index in _page_indices(image)]
     has_iptc = any(tag in page.native for page in pages for tag in (Tag.IPTCNAA, Tag.ImageResources))
     return Document(pages, lost, ["IPTC fields and Photoshop settings"] if has_iptc else [])
 

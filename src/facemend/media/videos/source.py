@@ -11,6 +11,7 @@ import av
 from av.container import InputContainer
 
 from facemend.errors import InputError
+from facemend.media.formats import is_photo
 
 MAX_SIDE = 8192
 DECODER_LIMITS = {"max_pixels": str(MAX_SIDE**2)}
@@ -37,6 +38,8 @@ def open_source(path: Path) -> InputContainer:
             raise InputError(f"{path}: not a file")
         if not status.st_size:
             raise InputError(f"{path}: the file is empty")
+        if is_photo(path):
+            raise InputError(f"{path}: a photo, not a video")
         with path.open("rb") as file:
             _check_length(path, max(_matroska_length(file), _avi_length(file), _mp4_length(file)))
         return av.open(
