@@ -120,7 +120,10 @@ def test_every_page_of_a_file_is_mended(cli):
         ("restore a.png --device cuda", "GPU"),
         ("landmarks a.png -o t.xlsx", ".csv"),
         ("landmarks missing.png -o t.csv", "missing.png"),
-        ("track a.png -o t.csv", "a.png"),
+        ("track a.png -o t.csv", "a photo, not a video"),
+        ("track a.mp4 -o t.csv --format json", "another format"),
+        ("track a.png -o .", "--overwrite writes into it"),
+        ("restore a.png -o a.png/b.c/", "can't be made a folder"),
         ("deblur d", "no videos"),
     ],
 )
@@ -130,6 +133,30 @@ def test_bad_requests_get_one_line_and_change_nothing(cli, arguments, cause):
     status, said = cli(*arguments.split())
     assert status == 1 and cause in said and len(said.strip().splitlines()) == 1 and ".facemend" not in said
     assert tree() == before
+
+
+def test_a_final_slash_means_a_folder(cli):
+    save("a.png", head()), write_frames("a.mp4", [head()] * 2, 25)
+    assert cli("restore", "a.png", "-o", "run.1/")[0] == cli("landmarks", "a.png", "-o", "run.2/")[0] == 0
+    assert cli("track", "a.mp4", "-o", "run.3/", "--overlay", "drawn/")[0] == 0
+    assert cli("track", "a.mp4", "-o", "run.4/", "--format", "json", "--overlay", "drawn.mp4")[0] == 0
+    made = {"run.1/a.png", "run.2/a.pts", "run.3/face_0/000002.pts", "drawn/a.mp4", "run.4/a.json", "drawn.mp4"}
+    assert made <= {path.as_posix() for path in tree()}
+
+
+@pytest.mark.parametrize(
+    ("arguments", "note"),
+    [
+        ("restore a.png --only 0,3", "no face has the id 3;"),
+        ("landmarks a.png -o t.csv --only 3", "no face has the id 3;"),
+        ("track a.mp4 -o t.csv --only 3", "no face has the id 3;"),
+        ("restore a.mp4 --sheet", "no sheet"),
+        ("landmarks a.mp4 -o t.csv", "a video, not a photo"),
+    ],
+)
+def test_what_was_asked_for_and_not_done_is_said(cli, arguments, note):
+    save("a.png", head()), write_frames("a.mp4", [head()] * 2, 25)
+    assert note in cli(*arguments.split())[1]
 
 
 def test_damaged_weights_are_named(cli):
@@ -172,6 +199,13 @@ def test_a_video_is_mended_and_its_masks_can_be_used_again(cli):
     assert not Path("d.mkv").exists()
 
 
+@pytest.mark.parametrize("command", ["restore", "deblur"])
+def test_a_video_that_needs_nothing_is_copied(cli, command):
+    write_frames("a.mp4", [head()] * 3, 25)
+    assert cli(command, "a.mp4", "-o", "b.mp4")[0] == 0
+    assert Path("b.mp4").read_bytes() == Path("a.mp4").read_bytes()
+
+
 def test_a_folder_of_videos(cli):
     write_frames("in/x/a.mp4", [head()] * 3, 25), write_frames("in/b.mov", [head()] * 2, 25)
     assert cli("track", "in", "-o", "tables", "--overlay", "drawn")[0] == 0 and cli("deblur", "in")[0] == 0
@@ -181,6 +215,6 @@ def test_a_folder_of_videos(cli):
 
 @pytest.mark.parametrize("suffix", ["mp4", "mkv", "webm"])
 def test_the_same_video_job_gives_the_same_bytes(cli, suffix):
-    write_frames("a.mp4", [head()] * 3, 25)
-    assert cli("deblur", "a.mp4", "-o", f"b.{suffix}")[0] == cli("deblur", "a.mp4", "-o", f"c.{suffix}")[0] == 0
+    write_frames("a.mov", [head()] * 3, 25)
+    assert cli("deblur", "a.mov", "-o", f"b.{suffix}")[0] == cli("deblur", "a.mov", "-o", f"c.{suffix}")[0] == 0
     assert Path(f"b.{suffix}").read_bytes() == Path(f"c.{suffix}").read_bytes()

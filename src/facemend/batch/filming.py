@@ -1,5 +1,6 @@
 """The jobs on one video file."""
 
+import shutil
 from collections.abc import Iterator
 from contextlib import ExitStack
 from dataclasses import dataclass, field
@@ -8,12 +9,13 @@ from typing import cast
 
 import numpy as np
 
-from facemend.batch.job import Progress, Tally
+from facemend.batch.job import Progress, Tally, unmatched
 from facemend.batch.staging import Stage
 from facemend.batch.tasks import Task
 from facemend.drawing import draw_faces
 from facemend.errors import InputError
-from facemend.media.atomic import write_whole
+from facemend.media.atomic import whole_file, write_whole
+from facemend.media.formats import is_video
 from facemend.media.tables import Record, write_table
 from facemend.media.videos import VideoFrame, VideoReader, VideoWriter
 from facemend.models.loader import Models
@@ -29,13 +31,13 @@ class Counted:
     def __init__(self, steps: Iterator[Step], reader: VideoReader, progress: Progress) -> None:
         self._steps, self._reader, self._progress = steps, reader, progress
         self._people: set[int] = set()
-        self._frames = self._changed = self._pixels = 0
+        self.frames = self._changed = self._pixels = 0
 
     def __iter__(self) -> Iterator[tuple[Step, VideoFrame]]:
         try:
             for step in self._steps:
                 self._people.update(face.id for face in step.faces)
-                self._frames, self._changed = step.number, self._changed + step.changed
+                self.frames, self._changed = step.number, self._changed + step.changed
                 self._pixels += 0 if step.mask is None else int(np.count_nonzero(step.mask))
                 yield step, cast(VideoFrame, step.picture)
                 self._progress(step.number, self._reader.frame_count)
@@ -43,10 +45,21 @@ class Counted:
             source = f"{self._reader.path}: "
             raise InputError(source + str(error).removeprefix(source)) from error
 
-    def tally(self, notes: list[str]) -> Tally:
+    def copy_if_unchanged(self, output: Path) -> bool:
+        """Put the source in the output's place if it would only lose by being encoded again."""
+        source = self._reader.path
+        if self._changed or output.suffix.lower() != source.suffix.lower():
+            return False
+        with whole_file(output) as draft:
+            shutil.copyfile(source, draft)
+        return True
+
+    def tally(self, options: Options, notes: list[str]) -> Tally:
         width, height = self._reader.size_wh
-        repainted = self._pixels / (width * height * self._frames)
-        return Tally(len(self._people), repainted, self._frames, self._changed, tuple(notes))
+        repainted = self._pixels / (width * height * self.frames)
+        return Tally(
+            len(self._people), repainted, self.frames, self._changed, (*notes, *unmatched(options, self._people))
+        )
 
 
 @dataclass(frozen=True)
@@ -54,7 +67,7 @@ class Track:
     options: Options = field(default_factory=Options)
     loop: bool = True
     overlay: Path | None = None
-    """A file; in a batch, a folder."""
+    """A video file, or a folder to hold one under each input's name."""
 
     def inputs(self, task: Task) -> list[Path]:
         return [task.source]
@@ -62,7 +75,9 @@ class Track:
     def outputs(self, task: Task) -> list[Path]:
         if self.overlay is None:
             return [task.output]
-        return [task.output, self.overlay / task.name if task.ledger else self.overlay]
+        several = task.ledger is not None and not is_video(self.overlay)
+        is_folder = several or not self.overlay.suffix or self.overlay.is_dir()
+        return [task.output, self.overlay / task.name if is_folder else self.overlay]
 
     def produce(self, task: Task, stage: Stage, models: Models, progress: Progress) -> Tally:
         table, *overlay = map(stage.draft, self.outputs(task))
@@ -79,7 +94,7 @@ class Track:
                         writer.write(drawn)
 
             write_table(table, records(), models.point_count, video=True)
-        return steps.tally(writer.notes if writer else [])
+        return steps.tally(self.options, writer.notes if writer else [])
 
 
 @dataclass(frozen=True)
@@ -93,13 +108,14 @@ class Deblur:
         return [task.output]
 
     def produce(self, task: Task, stage: Stage, models: Models, progress: Progress) -> Tally:
-        with VideoReader(task.source) as reader, VideoWriter(stage.draft(task.output), reader) as writer:
+        output = stage.draft(task.output)
+        with VideoReader(task.source) as reader, VideoWriter(output, reader) as writer:
             steps = Counted(
                 pipeline.deblurring(reader, Tracker(self.options, models, whole_head=True)), reader, progress
             )
             for _, frame in steps:
                 writer.write(frame)
-        return steps.tally(writer.notes)
+        return steps.tally(self.options, [] if steps.copy_if_unchanged(output) else writer.notes)
 
 
 def restore_video_file(
@@ -122,7 +138,6 @@ def restore_video_file(
             writer.write(frame)
             if saved and step.mask is not None:
                 write_whole(saved / f"{step.number:06d}.png", encode_mask(step.mask))
-        tally = steps.tally(writer.notes)
         if masks:
-            masks.check_all_used(tally.frames)
-    return tally
+            masks.check_all_used(steps.frames)
+    return steps.tally(options, [] if steps.copy_if_unchanged(output) else writer.notes)

@@ -12,6 +12,7 @@ from facemend.batch.staging import Receipt, Stage, discard_drafts, drafts_of, fi
 from facemend.batch.tasks import Task, protect
 from facemend.errors import InputError, OutputError
 from facemend.models.loader import Models
+from facemend.photo.options import Options
 
 Progress = Callable[[int, int | None], None]
 """Told the frames done and the frames expected, after each frame of a video. It may raise to cancel."""
@@ -51,7 +52,14 @@ class Job(Protocol):
 def refuse_existing(outputs: Iterable[Path], ours: AbstractSet[Path] = frozenset()) -> None:
     for output in outputs:
         if os.path.lexists(output) and any(file.resolve() not in ours for file in files_in(output)):
-            raise OutputError(f"{output}: already exists; --overwrite replaces it")
+            effect = "writes into it" if output.is_dir() else "replaces it"
+            raise OutputError(f"{output}: already exists; --overwrite {effect}")
+
+
+def unmatched(options: Options, found: AbstractSet[int]) -> list[str]:
+    """A note if `only` asks for ids that no face has, since the result then looks as if there were no face."""
+    missing = sorted(set(options.only) - found) if isinstance(options.only, tuple) else []
+    return [f"no face has the id {', '.join(map(str, missing))}; ids count from 0"] if missing else []
 
 
 def run_task(

@@ -14,10 +14,12 @@ def mark(source: Source, options: Options, models: Models) -> list[Record] | Inp
     """One record for each image of the file, the second as NAME#2. A bad file gives its error and stops no other."""
     try:
         pages = open_photo(source.path).pages
+        try:
+            found = [landmarks_in(ArrayPicture(pixels), options, models) for pixels in pages]
+        except InputError as error:
+            return InputError(f"{source.path}: {error}")
     except InputError as error:
         return error
-    try:
-        found = [landmarks_in(ArrayPicture(pixels), options, models) for pixels in pages]
-    except InputError as error:
-        return InputError(f"{source.path}: {error}")
+    except MemoryError:
+        return InputError(f"{source.path}: not enough memory")
     return [Record(f"{source.name}#{page}" if page > 1 else source.name, faces) for page, faces in enumerate(found, 1)]

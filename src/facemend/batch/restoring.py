@@ -2,14 +2,14 @@
 
 import io
 from collections.abc import Callable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 import numpy as np
 from PIL import Image
 
 from facemend.arrays import Mask, Rgb
-from facemend.batch.job import Progress, Tally
+from facemend.batch.job import Progress, Tally, unmatched
 from facemend.batch.staging import Stage
 from facemend.batch.tasks import MASKS_SUFFIX, SHEET_SUFFIX, Task
 from facemend.drawing import sheet
@@ -74,7 +74,8 @@ class Restore:
             from facemend.batch.filming import restore_video_file
 
             masks = stage.draft(task.beside(MASKS_SUFFIX)) if self.save_mask else None
-            return restore_video_file(task.source, output, given, masks, self.options, models, progress)
+            tally = restore_video_file(task.source, output, given, masks, self.options, models, progress)
+            return replace(tally, notes=tally.notes + ("a video gets no sheet",) * self.sheet)
 
         photo = open_photo(task.source)
         results: list[Restoration] = []
@@ -88,6 +89,7 @@ class Restore:
             notes += result.notes
             if self.save_mask:
                 write_whole(stage.draft(task.beside(_page_suffix(page))), encode_mask(result.mask))
+        notes += unmatched(self.options, {face.id for result in results for face in result.faces})
         encoded = photo.encode([Repair(result.image, result.mask) for result in results], task.output.suffix)
         write_whole(output, encoded.content)
         if self.witness:

@@ -105,16 +105,11 @@ def plan(
     for source, (path, _) in zip(found, places, strict=True):
         if taken.setdefault(_key(path), source.path) is not source.path:
             raise OutputError(f"{source.path} and {taken[_key(path)]} would both be written to {path}; run them apart")
-    stems = Counter((_key(path.with_suffix("")), is_video(path)) for path, _ in places)
+    keys = [(_key(path.parent / path.stem), is_video(path)) for path, _ in places]
+    sharing = Counter(keys)
     return [
-        Task(
-            source.path,
-            source.name,
-            path,
-            path.stem if stems[_key(path.with_suffix("")), is_video(path)] == 1 else path.name,
-            ledger,
-        )
-        for source, (path, ledger) in zip(found, places, strict=True)
+        Task(source.path, source.name, path, path.stem if sharing[key] == 1 else path.name, ledger)
+        for source, (path, ledger), key in zip(found, places, keys, strict=True)
     ]
 
 

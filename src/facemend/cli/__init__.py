@@ -14,6 +14,7 @@ EXTRAS_OF_MODULES = {"timm": "timm", "ray": "ray"}
 
 def main() -> None:
     from facemend.cli.app import app
+    from facemend.cli.progress import printable
 
     warnings.filterwarnings("ignore", module=r"PIL\.")  # a damaged file gets one line, ours
     os.environ.setdefault("OPENCV_LOG_LEVEL", "OFF")
@@ -22,7 +23,7 @@ def main() -> None:
     try:
         app()
     except FacemendError as error:
-        sys.exit(f"facemend: {error}")
+        sys.exit(f"facemend: {printable(str(error))}")
     except ModuleNotFoundError as error:
         extra = EXTRAS_OF_MODULES.get((error.name or "").partition(".")[0]) or EXTRAS.get(sys.argv[1])
         if extra is None:

@@ -45,13 +45,14 @@ class Target:
     overwrite: Overwrite = False
 
     def write(self, make: "Callable[[Omissions], Iterable[Still | Clip]]", quality: int = 95) -> None:
+        from facemend.batch.job import refuse_existing
         from facemend.train.data.pack import write_pack
         from facemend.train.data.sources import Omissions
 
         if self.output.suffix.lower() != ".zip" or self.output.is_dir():
             raise OutputError(f"{self.output}: a pack is a .zip file")
-        if self.output.exists() and not self.overwrite:
-            raise OutputError(f"{self.output}: already exists; --overwrite replaces it")
+        if not self.overwrite:
+            refuse_existing([self.output])
         omissions = Omissions(say)
         count = write_pack(self.output, make(omissions), quality)
         say(f"{count:,} packed -> {self.output}")

@@ -29,9 +29,9 @@ def demo(
     write_frames(clip, samples.shaken(samples.portrait()), samples.RATE)
 
     say(f"$ facemend restore {photo} --save-mask --sheet")
-    photos.restore([photo], save_mask=True, sheet=True, overwrite=overwrite)
+    photos.restore(inputs=[photo], save_mask=True, sheet=True, overwrite=overwrite)
     say(f"$ facemend track {clip} -o {output / 'points.csv'} --overlay {output / 'overlay.mp4'}")
-    videos.track([clip], output / "points.csv", output / "overlay.mp4", overwrite=overwrite)
+    videos.track(inputs=[clip], output=output / "points.csv", overlay=output / "overlay.mp4", overwrite=overwrite)
     say(f"$ facemend deblur {clip}")
-    videos.deblur([clip], overwrite=overwrite)
+    videos.deblur(inputs=[clip], overwrite=overwrite)
     say(f"Open {output / 'covered.mended.sheet.jpg'} first. What was filled in is invented, not recovered.")

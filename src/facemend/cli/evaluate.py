@@ -54,9 +54,10 @@ class Run:
     def report(self, name: str, evaluate: "Callable[[Models], Report]", **settings: object) -> None:
         """`settings` are the command's own options, to be recorded beside the scores."""
         from facemend import Models
+        from facemend.batch.job import refuse_existing
 
-        if self.output and not self.overwrite and (self.output / f"{name}.json").exists():
-            raise OutputError(f"{self.output / name}.json: already exists; --overwrite replaces it")
+        if self.output and not self.overwrite:
+            refuse_existing([self.output / f"{name}.json"])
         models = Models(self.models, device=self.device, precision=self.precision)
         report = evaluate(models)
         if report.rows:

@@ -1,11 +1,13 @@
 """The options that several commands share."""
 
+import os
+from dataclasses import dataclass
 from pathlib import Path
-from typing import Annotated, Literal
+from typing import Annotated, Any, Literal
 
 import typer
 
-from facemend.errors import InputError
+from facemend.errors import InputError, OutputError
 from facemend.photo.options import Options, Region
 
 Inputs = Annotated[list[Path], typer.Argument(metavar="IN...", help="Files or folder trees.", show_default=False)]
@@ -49,7 +51,43 @@ def _only(text: str | None) -> Literal["largest"] | tuple[int, ...] | None:
         raise InputError(f"--only takes 'largest' or ids such as 0,2, not {text!r}") from None
 
 
-def options(
-    sensitivity: float, min_face: float | None, faces: list[str] | None, only: str | None, aligned: bool = False
-) -> Options:
-    return Options(sensitivity, min_face, tuple(map(_region, faces or ())), _only(only), aligned)
+@dataclass(frozen=True)
+class Search:
+    """Which faces to work on."""
+
+    face: Faces = None
+    only: Only = None
+    sensitivity: Sensitivity = 0.5
+    min_face: MinFace = None
+
+    def options(self, aligned: bool = False) -> Options:
+        return Options(self.sensitivity, self.min_face, tuple(map(_region, self.face or ())), _only(self.only), aligned)
+
+
+@dataclass(frozen=True)
+class Batch:
+    """How the files of a job are run."""
+
+    overwrite: Overwrite = False
+    report: Report = None
+    jobs: Jobs = None
+    ray: Ray = None
+    models: ModelFolder = None
+    device: Device = "cpu"
+    precision: Precision = "auto"
+
+
+def _destination(text: str) -> Path:
+    """A final slash means a folder, whatever dots its name has. `Path` drops the slash, so the folder is made now."""
+    path = Path(text)
+    if text.endswith(("/", os.sep)) and path.suffix:
+        try:
+            path.mkdir(parents=True, exist_ok=True)
+        except OSError as error:
+            raise OutputError(f"{path}: can't be made a folder: {error.strerror}") from error
+    return path
+
+
+def destination(*names: str, about: str) -> Any:
+    """An option that names a file or a folder to write."""
+    return typer.Option(*names, parser=_destination, metavar="FILE|DIR", help=about)

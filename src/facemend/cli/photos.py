@@ -9,16 +9,22 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from facemend.cli import flags
+from facemend.cli.grouped import grouped
 
 if TYPE_CHECKING:
     from facemend.batch.job import Tally
 
 
+@grouped
 def restore(
+    search: flags.Search,
+    batch: flags.Batch,
     inputs: flags.Inputs,
     output: Annotated[
         Path | None,
-        typer.Option("-o", "--output", help="A file, whose extension picks the format, or a folder. [STEM.mended.EXT]"),
+        flags.destination(
+            "-o", "--output", about="A file, whose extension picks the format, or a folder. [STEM.mended.EXT]"
+        ),
     ] = None,
     mask: Annotated[
         Path | None, typer.Option(metavar="FILE|DIR", help="Fill this (white) instead of detecting.")
@@ -28,27 +34,16 @@ def restore(
         bool, typer.Option("--sheet", help="Write input, mask, points, result to STEM.sheet.jpg.")
     ] = False,
     aligned: flags.Aligned = False,
-    face: flags.Faces = None,
-    only: flags.Only = None,
-    sensitivity: flags.Sensitivity = 0.5,
-    min_face: flags.MinFace = None,
-    overwrite: flags.Overwrite = False,
-    report: flags.Report = None,
-    jobs: flags.Jobs = None,
-    ray: flags.Ray = None,
-    models: flags.ModelFolder = None,
-    device: flags.Device = "cpu",
-    precision: flags.Precision = "auto",
 ) -> None:
     """Find what covers each face in photos or videos and fill it in. The fill is invented, not the hidden face."""
     from facemend.batch.restoring import Restore
     from facemend.batch.tasks import is_media, is_one_file, plan, sources
-    from facemend.cli.running import Machine, run
+    from facemend.cli.running import run
 
-    job = Restore(flags.options(sensitivity, min_face, face, only, aligned), mask, save_mask, sheet)
+    job = Restore(search.options(aligned), mask, save_mask, sheet)
     found = sources(inputs, is_media, "photos or videos", skip=[output, mask])
     tasks = plan(found, output, is_one_file(inputs, output), "mended")
-    run(job, tasks, Machine(models, device, precision, jobs, ray), overwrite, report, _restored)
+    run(job, tasks, batch, _restored)
 
 
 def _restored(tallies: list["Tally"]) -> str:
@@ -60,16 +55,14 @@ def _restored(tallies: list["Tally"]) -> str:
     return ", ".join(f"{counted(number, 'file')} {kind}" for kind, number in sorted(kinds.items()))
 
 
+@grouped
 def landmarks(
+    search: flags.Search,
     inputs: flags.Inputs,
     output: Annotated[
-        Path, typer.Option("-o", "--output", help="A .csv, .json or .pts file, or a folder for .pts files.")
+        Path, flags.destination("-o", "--output", about="A .csv, .json or .pts file, or a folder for .pts files.")
     ],
     aligned: flags.Aligned = False,
-    face: flags.Faces = None,
-    only: flags.Only = None,
-    sensitivity: flags.Sensitivity = 0.5,
-    min_face: flags.MinFace = None,
     overwrite: flags.Overwrite = False,
     jobs: flags.Jobs = None,
     models: flags.ModelFolder = None,
@@ -77,7 +70,7 @@ def landmarks(
     precision: flags.Precision = "auto",
 ) -> None:
     """Write the 68 landmarks and head pose of every face in photos."""
-    from facemend.batch.job import refuse_existing
+    from facemend.batch.job import refuse_existing, unmatched
     from facemend.batch.marking import mark
     from facemend.batch.runner import in_parallel
     from facemend.batch.staging import staged
@@ -87,7 +80,7 @@ def landmarks(
     from facemend.media.formats import is_photo
     from facemend.media.tables import Record, check_table_name, write_table
 
-    options, found = flags.options(sensitivity, min_face, face, only, aligned), sources(inputs, is_photo, "photos")
+    options, found = search.options(aligned), sources(inputs, is_photo, "photos")
     if len({source.name for source in found}) < len(found):  # two inputs hold one name
         found = [replace(source, name=source.path.resolve().as_posix().lstrip("/")) for source in found]
     check_table_name(output)
@@ -103,6 +96,8 @@ def landmarks(
             display.finished(source.path)
             if isinstance(result, list):
                 counts.update(photos=1, faces=sum(len(record.faces) for record in result))
+                for note in unmatched(options, {face.id for record in result for face in record.faces}):
+                    say(f"{source.path}: {note}")
                 yield from result
             else:
                 say(f"facemend: {result}")

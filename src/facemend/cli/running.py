@@ -13,6 +13,7 @@ from facemend.batch.report import REPORT, check_report, write_report
 from facemend.batch.runner import Outcome, attempt, check, in_parallel, own_process
 from facemend.batch.staging import tidy
 from facemend.batch.tasks import Task
+from facemend.cli.flags import Batch
 from facemend.cli.progress import Display, counted, say
 from facemend.models.cuda import workers_for_gpu
 from facemend.models.engine import Device, Precision, cores
@@ -50,15 +51,9 @@ class Machine:
         return in_parallel(work, tasks, models.runtime.callers)
 
 
-def run(
-    job: Job,
-    tasks: Sequence[Task],
-    machine: Machine,
-    overwrite: bool,
-    report: Path | None,
-    summary: Callable[[list[Tally]], str],
-) -> None:
-    started = time.perf_counter()
+def run(job: Job, tasks: Sequence[Task], batch: Batch, summary: Callable[[list[Tally]], str]) -> None:
+    started, overwrite, report = time.perf_counter(), batch.overwrite, batch.report
+    machine = Machine(batch.models, batch.device, batch.precision, batch.jobs, batch.ray)
     check(job, tasks)
     if not report and tasks[0].ledger:
         report = tasks[0].ledger.with_name(REPORT)
