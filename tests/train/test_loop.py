@@ -7,11 +7,12 @@ import pytest
 import torch
 from train.tiny_runs import QUICK, quick, start
 
-from facemend.errors import ModelError, OutputError
+from facemend.errors import InputError, ModelError, OutputError
 from facemend.models.manifest import SHIPPED, Manifest
 from facemend.train import checkpoint
 from facemend.train.loop import Run, train
 from facemend.train.nets.catalogue import load_weights
+from facemend.train.networks import base_of
 
 SILENT = [].append
 SMALL = ("start=nothing", "networks.landmarks.settings.size=64", "optimiser.warmup=0")
@@ -133,3 +134,8 @@ def test_a_folder_with_other_things_is_left_alone(packs, tmp_path):
     with pytest.raises(OutputError, match="is not a run"):
         train(quick("mask"), packs, tmp_path)
     assert [path.name for path in tmp_path.iterdir()] == ["mask.onnx"]
+
+
+def test_a_missing_earlier_run_is_named(tmp_path):
+    with pytest.raises(InputError, match="absent: the recipe builds on this run"):
+        base_of(quick("fab-deblur", f"base={tmp_path / 'absent'}"))

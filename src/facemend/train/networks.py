@@ -24,7 +24,10 @@ class Start:
 
 
 def base_of(recipe: Recipe) -> Path:
-    return SHIPPED if recipe.base == "shipped" else Path(recipe.base)
+    base = SHIPPED if recipe.base == "shipped" else Path(recipe.base)
+    if not base.exists():
+        raise InputError(f"{base}: the recipe builds on this run; train that first, or --set base=DIR or base=shipped")
+    return base
 
 
 def prepare(name: str, recipe: Recipe) -> tuple[nn.Module, Start]:
