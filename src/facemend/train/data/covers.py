@@ -10,7 +10,7 @@ from PIL import Image, ImageOps
 from facemend import Models, find_faces
 from facemend.errors import InputError
 from facemend.geometry.windows import PORTRAIT_SIZE
-from facemend.media.masks import read_mask
+from facemend.media.masks import marked_in
 from facemend.media.photos import colour, open_photo
 from facemend.media.photos.file import read_document
 from facemend.train.data.pack import Still
@@ -25,8 +25,7 @@ def holes(files: Iterable[Path], root: Path, omissions: Omissions, *, invert: bo
     """Each mask at 256 px with `low`, the lower end of its bin: over `low` % of the area, up to `low` + 10."""
     for path in files:
         with omissions.guard():
-            height, width = open_photo(path).pages[0].shape[:2]
-            marked = read_mask(path, (width, height)) != invert
+            marked = marked_in(read_document(path)[2].pages[0]) != invert
             hole = cv2.resize(marked.astype(np.float32), _SQUARE, interpolation=cv2.INTER_AREA) >= 0.5
             if not 0 < hole.mean() <= _LARGEST_HOLE:
                 advice = f"{'without' if invert else 'with'} --invert, holes are {'white' if invert else 'black'}"
