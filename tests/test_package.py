@@ -3,6 +3,8 @@ import os
 import subprocess
 import sys
 
+from scenes import head
+
 import facemend
 from facemend.models.manifest import SHIPPED, Manifest
 
@@ -55,3 +57,13 @@ def test_the_manifest_accounts_for_every_shipped_file():
     listed = {path for name in manifest.entries for path in manifest.verified_files(name)}
     assert listed == set(SHIPPED.iterdir()) - {SHIPPED / "manifest.json"}
     assert sum(path.stat().st_size for path in listed) < 45e6
+
+
+def test_a_damaged_cache_changes_no_result(tmp_path, monkeypatch):
+    monkeypatch.setattr("platformdirs.user_cache_path", lambda *_, **__: tmp_path)
+    expected = facemend.find_faces(head(), models=facemend.Models())[0].points
+    (kept,) = tmp_path.glob("landmarks-*")
+    content = bytearray(kept.read_bytes())
+    content[len(content) // 4 : len(content) // 2] = bytes(len(content) // 2 - len(content) // 4)
+    kept.write_bytes(content)
+    assert (facemend.find_faces(head(), models=facemend.Models())[0].points == expected).all()

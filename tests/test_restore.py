@@ -102,3 +102,22 @@ def test_an_aligned_crop_gets_an_exact_mask(side):
 def test_impossible_masks_are_refused(mask, cause):
     with pytest.raises(InputError, match=cause):
         restore(head(), mask=mask)
+
+
+def test_a_translucent_cover_is_seen_through_but_a_nearly_opaque_one_is_not():
+    band = np.pad(np.ones((46, 76), bool), ((88, 106), (82, 82)))
+    veiled, hidden, opaque = (
+        restore(inked(head(), band, head() * (1 - share) + np.array([250, 40, 200]) * share), mask=band).image
+        for share in (0.5, 0.93, 1)
+    )
+    assert distance(veiled, head(), band) < 0.7 * distance(opaque, head(), band)
+    assert np.array_equal(hidden, opaque)
+
+
+def test_a_large_face_gets_the_detail_around_a_thin_cover(monkeypatch):
+    large = cv2.resize(head(), (720, 720), interpolation=cv2.INTER_CUBIC)
+    large[:, ::6] //= 2
+    line = stroke((720, 720), ((290, 300), (430, 310)))
+    finer = restore(inked(large, line), mask=line).image
+    monkeypatch.setattr("facemend.photo.paint.LARGE_PORTRAIT", 10_000)
+    assert distance(finer, large, line) < 0.9 * distance(restore(inked(large, line), mask=line).image, large, line)

@@ -4,7 +4,7 @@ import cv2
 import numpy as np
 
 from facemend.arrays import Floats, Mask, Rgb
-from facemend.geometry.picture import Box, Picture
+from facemend.geometry.picture import ArrayPicture, Box, Picture
 from facemend.geometry.windows import half_side, inverse, move, pixel_window
 
 CORNERS = np.array([[-1.0, -1.0], [1.0, -1.0], [1.0, 1.0], [-1.0, 1.0]])
@@ -52,7 +52,21 @@ def crop(
     return seen if fine == 1 else cv2.resize(seen, (size, size))
 
 
-def crop_mask(mask: Mask, window: Floats, size: int, border: int = cv2.BORDER_REFLECT) -> Mask:
+def crop_known(picture: Picture, hidden: Mask, window: Floats, size: int) -> tuple[Rgb, Floats]:
+    """The crop made of the pixels that aren't hidden, and their share in each of its pixels. The border reflects.
+
+    No hidden colour leaks in through resampling, so a hole needs no margin for that.
+    """
+    box = _nearest_part(bounds(window, 4 * max(float(half_side(window)) / size, 1)), picture.size_wh)
+    layer = cv2.cvtColor(picture.read(box, box.size_wh), cv2.COLOR_RGB2RGBA)
+    # 16 bits leave room for the kernel's overshoot, and for dividing by a small share.
+    layer = cv2.bitwise_and(layer, layer, mask=(~hidden[box.slices]).view(np.uint8)) * np.uint16(128)
+    seen = crop(ArrayPicture(layer), _to_part(box, box.size_wh) @ window, size, cv2.BORDER_REFLECT).astype(np.float32)
+    share = seen[..., 3] / (255 * 128)
+    return cv2.convertScaleAbs(seen[..., :3] / (128 * np.maximum(share, 0.01))[..., None]), share
+
+
+def crop_mask(mask: Mask, window: Floats, size: int) -> Mask:
     """The pixels of the crop that any part of the mask reaches, however thin it is."""
     box = bounds(window, 2).within((mask.shape[1], mask.shape[0]))
     if box.empty:
@@ -62,7 +76,7 @@ def crop_mask(mask: Mask, window: Floats, size: int, border: int = cv2.BORDER_RE
         part = cv2.dilate(part, np.ones((2 * reach + 1,) * 2, np.uint8))
     matrix = _to_part(box, box.size_wh) @ to_source(window, size)
     flags = cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP
-    return cv2.warpAffine(part, matrix[:2], (size, size), flags=flags, borderMode=border) > 0
+    return cv2.warpAffine(part, matrix[:2], (size, size), flags=flags) > 0
 
 
 def crop_coordinates(window: Floats, box: Box) -> tuple[Floats, Floats]:

@@ -3,6 +3,7 @@
 import hashlib
 import os
 import threading
+import zlib
 from contextlib import suppress
 from functools import cache
 from pathlib import Path
@@ -63,15 +64,20 @@ def _compile_once(path: Path, settings: dict[str, Any], cache_key: str) -> Any:
     machine = (openvino.get_version(), _core().get_property("CPU", "FULL_DEVICE_NAME"), capabilities())
     kind = f"{path.stem}-{settings['INFERENCE_PRECISION_HINT']}"
     folder = platformdirs.user_cache_path("facemend", appauthor=False)
-    kept = folder / f"{kind}-{hashlib.sha256(repr((cache_key, machine)).encode()).hexdigest()[:16]}.blob"
-    with suppress(OSError, ValueError, RuntimeError):
-        blob = openvino.Tensor(np.memmap(kept, np.uint8, "c"), shared_memory=True)
-        compiled = _core().import_model(blob, "CPU", settings)
-        compiled.blob = blob  # the model reads its weights from this memory but doesn't keep it alive
-        return compiled
+    stem = f"{kind}-{hashlib.sha256(repr((cache_key, machine)).encode()).hexdigest()[:16]}"
+    for kept in folder.glob(f"{stem}-*.blob"):
+        with suppress(OSError, ValueError, RuntimeError):
+            content = np.memmap(kept, np.uint8, "c")
+            if (
+                kept.stem == f"{stem}-{zlib.crc32(content.data):08x}"
+            ):  # the engine would run damaged weights as they are
+                compiled = _core().import_model(blob := openvino.Tensor(content, shared_memory=True), "CPU", settings)
+                compiled.blob = blob  # the model reads its weights from this memory but doesn't keep it alive
+                return compiled
     compiled = _core().compile_model(path, "CPU", settings)
     with suppress(OSError, OutputError):  # a read-only home only costs the time
         for stale in folder.glob(f"{kind}-*.blob"):
             stale.unlink()
-        write_whole(kept, compiled.export_model().getvalue())
+        exported = compiled.export_model().getvalue()
+        write_whole(folder / f"{stem}-{zlib.crc32(exported):08x}.blob", exported)
     return compiled

@@ -17,7 +17,10 @@ from facemend.models.loader import Models
 SIZE = PORTRAIT_SIZE
 _ROWS, _COLUMNS = np.mgrid[:SIZE, :SIZE]
 _PIXELS = np.dstack([_COLUMNS, _ROWS]).astype(np.float32)
+_RIM = np.pad(np.zeros((SIZE - 2, SIZE - 2), bool), 1, constant_values=True)
 FOLLOWED_WIDENINGS = 2
+BROAD_EXIT = 100  # pixels of the window's rim
+DEEPEST_FOLLOWED = 20  # pixels from the outline, in the wider window
 
 
 @dataclass(frozen=True)
@@ -34,7 +37,7 @@ class Thresholds:
         return cls(float(likely), float(sure), int(pixels))
 
 
-_STOPS = ((0.6, 0.2, 0.05), (0.995, 0.95, 0.5), (200, 30, 5))
+_STOPS = ((0.6, 0.2, 0.05), (0.995, 0.95, 0.5), (200, 50, 5))
 
 
 def face_area(points: Points, margin: int = 3) -> Mask:
@@ -101,12 +104,12 @@ def to_patch(cover: Mask, window: Floats, size_wh: tuple[int, int]) -> Patch:
 
 def follow(
     picture: Picture, window: Floats, cover: Mask, models: Models, others: Sequence[Face], thresholds: Thresholds
-) -> list[Patch]:
-    """The rest of a cover that runs out of its window, found through wider and wider ones."""
+) -> list[Patch] | None:
+    """The rest of a cover that runs out of its window, found through wider and wider ones. None if that is bulky."""
     patches = []
     inner = slice(SIZE // 4, 3 * SIZE // 4)
     for _ in range(FOLLOWED_WIDENINGS):
-        if not (cover[[0, -1]].any() or cover[:, [0, -1]].any()):
+        if not (cover & _RIM).any():
             break
         window, known = zoomed_out(window, 2), np.zeros((SIZE, SIZE), bool)
         known[inner, inner] = cover[::2, ::2] | cover[1::2, 1::2]
@@ -114,6 +117,8 @@ def follow(
         likely = belief > 0.5
         likely[inner, inner] = known[inner, inner]
         cover = blobs_touching(likely, known, 1)
+        if cv2.distanceTransform((cover & ~known).view(np.uint8), cv2.DIST_L2, 3).max() > DEEPEST_FOLLOWED:
+            return None
         beyond = cv2.dilate(cover.astype(np.uint8), np.ones((3, 3), np.uint8)) > 0
         beyond[SIZE // 4 + 2 : -SIZE // 4 - 2, SIZE // 4 + 2 : -SIZE // 4 - 2] = False
         if beyond.any():
@@ -127,9 +132,7 @@ def cover_patches(
     """What covers this face, if anything, given the belief in its portrait window."""
     window = portrait(face.points)
     cover = select(belief, face_area(in_portrait(window, face.points)), thresholds)
-    if not cover.any():
-        return []
-    return [
-        to_patch(with_margin(cover), window, picture.size_wh),
-        *follow(picture, window, cover, models, others, thresholds),
-    ]
+    beyond = follow(picture, window, cover, models, others, thresholds)
+    if beyond is None:  # a book, a table or a wall: removing the part by the face would only cut a notch in it
+        cover, beyond = cover & ~blobs_touching(cover, _RIM, BROAD_EXIT), []
+    return [to_patch(with_margin(cover), window, picture.size_wh), *beyond] if cover.any() else []

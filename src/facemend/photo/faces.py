@@ -56,9 +56,10 @@ def confirm(
     picture: Picture, candidates: list[Candidate], models: Models, sensitivity: float, known: Sequence[Face]
 ) -> list[Face]:
     """`known` and the candidates that are faces; of two readings of one face, the surer stays."""
-    faces = list(known)
+    faces, newest = list(known), list(known)
     waiting = sorted(candidates, key=lambda candidate: -candidate.score)
-    while waiting := [c for c in waiting if not any(_explains(face, c) for face in faces)]:
+    while waiting := [c for c in waiting if not any(_explains(face, c) for face in newest)]:
+        newest = []
         batch: list[Candidate] = []
         for candidate in waiting[: 4 * BATCH]:  # those that repeat a stronger one wait for its verdict
             if len(batch) < BATCH and not any(candidate.repeats(other) for other in batch):
@@ -71,6 +72,7 @@ def confirm(
                 rivals = [other for other in faces if face.overlaps(other)]
                 if all(_outranks(face, rival) for rival in rivals):
                     faces = [other for other in faces if other not in rivals] + [face]
+                    newest.append(face)
         if len(faces) > MAX_FACES:
             raise InputError(f"more than {MAX_FACES} faces; cut the picture into parts")
     return faces

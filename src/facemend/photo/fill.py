@@ -13,6 +13,8 @@ from facemend.photo.locate import read_both_ways, view
 
 SIZE = PORTRAIT_SIZE
 CONTEXT = 12  # pixels beyond the hole, plus its depth; more gains under 0.3 dB
+FINER_DEPTH = 12  # pixels into a hole that detail is drawn, at twice the size
+COARSE_SIGMA = 3
 
 
 def masked_face(portrait: Rgb, hole: Mask, window: Floats, models: Models) -> Face:
@@ -28,9 +30,9 @@ def edges_of(points: Points | None) -> Floats:
     return edge_map(into(pixel_window(SIZE), points), SIZE // 2)
 
 
-def _span(start: int, length: int, context: int) -> slice:
+def _span(start: int, length: int, context: int, size: int) -> slice:
     """A range with its context, in steps of 16 so that the engine meets few shapes."""
-    return slice(max(start - context, 0) // 16 * 16, min(-(-(start + length + context) // 16) * 16, SIZE))
+    return slice(max(start - context, 0) // 16 * 16, min(-(-(start + length + context) // 16) * 16, size))
 
 
 def fill(portrait: Rgb, hole: Mask, edges: Floats, models: Models, wanted: Mask | None = None) -> Floats:
@@ -44,7 +46,19 @@ def fill(portrait: Rgb, hole: Mask, edges: Floats, models: Models, wanted: Mask 
     if width:
         depth = min(float(cv2.distanceTransform(target, cv2.DIST_L1, 3).max()), SIZE)
         context = int(CONTEXT + depth)
-        rows, columns = _span(top, height, context), _span(left, width, context)
+        rows, columns = _span(top, height, context, len(hole)), _span(left, width, context, len(hole))
         halved = edges[rows.start // 2 : rows.stop // 2, columns.start // 2 : columns.stop // 2]
         filled[rows, columns] = models.inpainter(portrait[rows, columns], hole[rows, columns], halved)
     return filled
+
+
+def fill_finer(coarse: Floats, portrait: Rgb, hole: Mask, wanted: Mask, models: Models) -> Floats:
+    """A coarse fill at twice its size, with the lashes, hairs and lines around the hole continued into it.
+
+    The network knows faces at one scale only, so here it redraws just the hole's rim, and the shapes stay the coarse ones.
+    """
+    enlarged = np.where(hole[..., None], cv2.resize(coarse, hole.shape, interpolation=cv2.INTER_CUBIC), portrait)
+    rim = hole & (cv2.distanceTransform(hole.view(np.uint8), cv2.DIST_L2, 3) <= FINER_DEPTH)
+    blank = np.zeros((len(hole) // 2,) * 2, np.float32)
+    finer = fill(cv2.convertScaleAbs(np.maximum(enlarged, 0)), rim, blank, models, rim & wanted)
+    return finer + cv2.GaussianBlur(enlarged - finer, (0, 0), COARSE_SIGMA)

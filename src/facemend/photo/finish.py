@@ -40,9 +40,10 @@ def _bands(plane: Floats, count: int) -> list[Floats]:
 
 
 def _strength(band: Floats, where: Mask) -> float:
-    """A deviation taken from the calmer half of the pixels, so that lashes and wrinkles don't pass for grain."""
-    values = _some(band[where])
-    return float(np.quantile(np.abs(values), 0.4)) / 0.524 if len(values) > 30 else 0.0
+    """The deviation in the calmer places, so that hair and wrinkles don't pass for grain."""
+    share = cv2.blur(where.astype(np.float32), (7, 7))
+    power = cv2.blur(band * band * where, (7, 7))[::2, ::2][usable := share[::2, ::2] > 0.5] / share[::2, ::2][usable]
+    return 1.1 * float(np.quantile(_some(power), 0.25)) ** 0.5 if len(power) > 8 else 0.0
 
 
 def missing_grain(photo: Rgb, fill: Floats, hole: Mask, known: Mask, octaves: int) -> Floats:

@@ -6,27 +6,33 @@ import cv2
 import numpy as np
 
 from facemend.arrays import Floats, Mask, Rgb
-from facemend.geometry.crops import bounds, crop, crop_coordinates, crop_mask, to_source, uncrop
+from facemend.geometry.crops import bounds, crop, crop_coordinates, crop_known, crop_mask, to_source, uncrop
 from facemend.geometry.face import Face
 from facemend.geometry.picture import Box, Patch, Picture
 from facemend.geometry.windows import PORTRAIT_SIZE, half_side, inverse, portrait, similarity
 from facemend.models.loader import Models
-from facemend.photo.fill import edges_of, fill, masked_face
+from facemend.photo.fill import edges_of, fill, fill_finer, masked_face
 from facemend.photo.finish import match_tint, missing_grain
+from facemend.photo.translucent import see_through
 
 SIZE = PORTRAIT_SIZE
 TILE_CORE = 192  # the rest of a tile is context
 DEEPEST_IN_TILE = 32
+LEAST_KNOWN = 0.3  # of a crop pixel, for it to count as context
+LARGE_PORTRAIT = 460  # pixels; from here on a face is filled again at twice the size
 
 Filler = Callable[[Face, Floats, Rgb, Mask, Mask], Floats]
 """A face, its portrait window, the portrait, its hole and the part wanted -> the filled portrait."""
 
 
 class Painter:
-    """Paints `mask` in `picture`. `pending` is what is still covered; no window takes it for context."""
+    """Paints `mask` in `picture`. `pending` is what is still covered; no window takes it for context.
 
-    def __init__(self, picture: Picture, mask: Mask, models: Models, grain: bool = True) -> None:
-        self.picture, self.pending, self.models, self.grain = picture, mask.copy(), models, grain
+    `detailed` adds fine detail and grain, which would flicker in a video.
+    """
+
+    def __init__(self, picture: Picture, mask: Mask, models: Models, detailed: bool = True) -> None:
+        self.picture, self.pending, self.models, self.detailed = picture, mask.copy(), models, detailed
 
     def paint_all(self, faces: Sequence[Face], filler: Filler | None = None) -> None:
         for face in faces:
@@ -34,14 +40,25 @@ class Painter:
             share = self._share(window, [other for other in faces if other is not face], face)
             if not share.box.empty:
                 seen, hole, wanted = self._view(window, share)
-                self._paste((filler or self._fill_face)(face, window, seen, hole, wanted), seen, hole, window, share)
+                filled = (filler or self._fill_face)(face, window, seen, hole, wanted)
+                if self.detailed and 2 * half_side(window) >= LARGE_PORTRAIT:
+                    seen, hole, wanted = self._view(window, share, 2 * SIZE)
+                    filled = fill_finer(filled, seen, hole, wanted, self.models)
+                self._paste(filled, seen, hole, window, share)
         for window, share in self._tiles():
             seen, hole, wanted = self._view(window, share)
             self._paste(fill(seen, hole, edges_of(None), self.models, wanted), seen, hole, window, share)
 
     def _fill_face(self, face: Face, window: Floats, seen: Rgb, hole: Mask, wanted: Mask) -> Floats:
         points = masked_face(seen, hole, inverse(to_source(window, SIZE)) @ face.window, self.models).points
-        return fill(seen, hole, edges_of(points), self.models, wanted)
+        edges = edges_of(points)
+        filled = fill(seen, hole, edges, self.models, wanted)
+        cleared, known = see_through(
+            crop(self.picture, window, SIZE, cv2.BORDER_REFLECT, cv2.INTER_LINEAR), filled, wanted
+        )
+        if known.any():
+            return fill(cv2.convertScaleAbs(cleared), hole & ~known, edges, self.models, wanted)
+        return filled
 
     def _share(self, window: Floats, others: Sequence[Face], face: Face) -> Patch:
         """The pending pixels in this face's window that are nearer to it than to any other."""
@@ -76,13 +93,12 @@ class Painter:
                         centre = (np.array(share.box[:2]) + share.box[2:]) // 2 - 0.5
                         yield similarity(np.float64(SIZE * step / 2), np.float64(0), centre), share
 
-    def _view(self, window: Floats, share: Patch) -> tuple[Rgb, Mask, Mask]:
+    def _view(self, window: Floats, share: Patch, size: int = SIZE) -> tuple[Rgb, Mask, Mask]:
         """The portrait, all that is covered in it, and the part of that which this share needs."""
-        hole = crop_mask(self.pending, window, SIZE)
-        shifted = window.copy()
+        seen, known = crop_known(self.picture, self.pending, window, size)
+        shifted, hole = window.copy(), known < LEAST_KNOWN
         shifted[:2, 2] -= share.box[:2]
-        wanted = crop_mask(share.mask, shifted, SIZE, cv2.BORDER_CONSTANT)
-        return crop(self.picture, window, SIZE, cv2.BORDER_REFLECT), hole | wanted, wanted
+        return seen, hole, hole & crop_mask(share.mask, shifted, size)
 
     def _paste(self, filled: Floats, seen: Rgb, hole: Mask, window: Floats, share: Patch) -> None:
         step = 2 * float(half_side(window)) / SIZE
@@ -91,7 +107,7 @@ class Painter:
         where = np.zeros((box.height, box.width), bool)
         where[share.box.inside(box).slices] = share.mask
         new = uncrop(match_tint(filled, seen, ~hole), window, box, border=cv2.BORDER_REPLICATE)
-        if self.grain:
+        if self.detailed:
             new += missing_grain(self.picture.read(box, box.size_wh), new, where, ~self.pending[box.slices], octaves)[
                 ..., None
             ]

@@ -48,7 +48,7 @@ class Mender:
             return self._fill(self._memories[face.id], face, window, seen, hole, wanted)
 
         if mask.any():
-            Painter(picture, mask, self.models, grain=False).paint_all(everyone, filler)
+            Painter(picture, mask, self.models, detailed=False).paint_all(everyone, filler)
         for person in self._memories.keys() - filled:
             self._memories[person].points = self._memories[person].filled = None
         return mask
