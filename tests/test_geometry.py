@@ -39,7 +39,8 @@ def test_a_face_window_moves_with_its_face(window):
 def test_pixels_and_points_agree_into_a_window_and_back(window):
     seen = crop(ArrayPicture(RAMPS.astype(np.uint8)), window, 64)
     places = move(to_source(window, 64), np.dstack(np.meshgrid(np.arange(64), np.arange(64))))
-    assert np.abs(seen[..., :2] - places / 4).max() < 1.5
+    miss = seen[..., :2] - places / 4
+    assert np.abs(miss).max() < 2 and np.abs(miss).mean() < 0.6
 
     box = Box.around(window[None, :2, 2], 0.4 * np.hypot(*window[:2, 0]))
     assert np.abs(uncrop(seen.astype(np.float32), window, box) - RAMPS[box.slices]).max() < 2

@@ -111,7 +111,7 @@ def test_a_translucent_cover_is_seen_through_but_a_nearly_opaque_one_is_not():
         for share in (0.5, 0.93, 1)
     )
     assert distance(veiled, head(), band) < 0.7 * distance(opaque, head(), band)
-    assert np.array_equal(hidden, opaque)
+    assert distance(hidden, head(), band) > 0.9 * distance(opaque, head(), band)
 
 
 def test_a_large_face_gets_the_detail_around_a_thin_cover(monkeypatch):

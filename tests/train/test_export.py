@@ -6,6 +6,7 @@ from scenes import head
 from facemend import ModelError, Models, find_faces
 from facemend.models.manifest import SHIPPED, Manifest, Provenance
 from facemend.train.export import folder
+from facemend.train.export.graphs import graph_names
 from facemend.train.nets.catalogue import NETWORKS, build, load_weights, save_weights
 
 UNTRAINED = Provenance("nothing", "untrained", "none")
@@ -16,7 +17,8 @@ def test_the_shipped_graphs_agree_with_pytorch():
     for name in NETWORKS.keys() - {"critic"}:
         manifest.verified_files(name)
         network, _ = load_weights(SHIPPED / f"{name}.safetensors")
-        assert folder.difference_from_pytorch(network, SHIPPED / f"{name}.onnx") < folder.TOLERANCE
+        for graph in graph_names(name, manifest.entry(name).config):
+            assert folder.difference_from_pytorch(network, SHIPPED / f"{graph}.onnx") < folder.TOLERANCE
 
 
 def test_paper_sizes_export_and_hold_no_second_copy_of_their_weights(tmp_path):

@@ -7,6 +7,7 @@ from facemend.arrays import Floats, Mask, Rgb
 from facemend.geometry.picture import ArrayPicture, Box, Picture
 from facemend.geometry.windows import half_side, inverse, move, pixel_window
 
+STEP_WHEN_SHRUNK = 1.25  # source pixels to a crop's; a warp only samples, so a larger face is first shrunk to this
 CORNERS = np.array([[-1.0, -1.0], [1.0, -1.0], [1.0, 1.0], [-1.0, 1.0]])
 
 
@@ -37,19 +38,10 @@ def crop(
     """What the window sees, `size` pixels square and free of aliasing."""
     step = 2 * float(half_side(window)) / size
     box = _nearest_part(bounds(window, 2 * max(step, 1)), picture.size_wh)
-    # Past one and a half pixels a step, sample twice as finely and average; the picture shrinks by whole halvings.
-    fine = 2 if step > 1.5 else 1
-    halvings = 2 ** max(0, int(np.log2(step / fine / 0.75)))
-    read_wh = max(box.width // halvings, 1), max(box.height // halvings, 1)
-    matrix = _to_part(box, read_wh) @ to_source(window, size * fine)
-    seen = cv2.warpAffine(
-        picture.read(box, read_wh),
-        matrix[:2],
-        (size * fine,) * 2,
-        flags=kernel | cv2.WARP_INVERSE_MAP,
-        borderMode=border,
-    )
-    return seen if fine == 1 else cv2.resize(seen, (size, size))
+    shrinking = max(step / STEP_WHEN_SHRUNK, 1)
+    read_wh = max(round(box.width / shrinking), 1), max(round(box.height / shrinking), 1)
+    matrix, flags = _to_part(box, read_wh) @ to_source(window, size), kernel | cv2.WARP_INVERSE_MAP
+    return cv2.warpAffine(picture.read(box, read_wh), matrix[:2], (size, size), flags=flags, borderMode=border)
 
 
 def crop_known(picture: Picture, hidden: Mask, window: Floats, size: int) -> tuple[Rgb, Floats]:

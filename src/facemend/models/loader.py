@@ -57,10 +57,12 @@ class Models:
         return self.manifest.entry("landmarks").config["points"]
 
     def graph(self, name: str) -> Run:
-        entry = self.manifest.entry(name)
-        with self._locks[name]:
+        """By its file's stem: a network's name, or that and a part."""
+        network = name.partition(".")[0]
+        entry = self.manifest.entry(network)
+        with self._locks[network]:
             if name not in self._graphs:
-                self.manifest.verified_files(name)
+                self.manifest.verified_files(network)
                 runtime = self.runtime
                 if name in BRIEF:
                     runtime = replace(runtime, threads=min(runtime.callers, runtime.threads or runtime.callers))
@@ -82,6 +84,12 @@ class Models:
     @cached_property
     def mask_detector(self) -> MaskDetector:
         return MaskDetector(self.graph("mask"))
+
+    @cached_property
+    def exact_mask_detector(self) -> MaskDetector:
+        """With the outliner, if the weights have one. It pays only where the mask is to get no margin."""
+        outlined = self.manifest.entry("mask").config.get("outliner")
+        return MaskDetector(self.graph("mask"), self.graph("mask.outline") if outlined else None)
 
     @cached_property
     def inpainter(self) -> Inpainter:

@@ -65,10 +65,14 @@ class Landmarker:
 @dataclass(frozen=True)
 class MaskDetector:
     run: Run
+    outline: Run | None = None
 
     def __call__(self, portrait: Rgb) -> Floats:
         """The chance that each pixel of a 256 px portrait is covered."""
-        return sigmoid(self.run({"image": portrait[None]})[0][0])
+        (logit,) = self.run({"image": portrait[None]})
+        if self.outline:
+            (logit,) = self.outline({"image": portrait[None], "logit": logit})
+        return sigmoid(logit[0])
 
 
 @dataclass(frozen=True)

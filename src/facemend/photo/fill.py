@@ -55,7 +55,7 @@ def fill(portrait: Rgb, hole: Mask, edges: Floats, models: Models, wanted: Mask 
 def fill_finer(coarse: Floats, portrait: Rgb, hole: Mask, wanted: Mask, models: Models) -> Floats:
     """A coarse fill at twice its size, with the lashes, hairs and lines around the hole continued into it.
 
-    The network knows faces at one scale only, so here it redraws just the hole's rim, and the shapes stay the coarse ones.
+    The network knows faces at one scale only, so it redraws just the hole's rim, and the shapes stay the coarse ones.
     """
     enlarged = np.where(hole[..., None], cv2.resize(coarse, hole.shape, interpolation=cv2.INTER_CUBIC), portrait)
     rim = hole & (cv2.distanceTransform(hole.view(np.uint8), cv2.DIST_L2, 3) <= FINER_DEPTH)

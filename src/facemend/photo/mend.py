@@ -22,7 +22,7 @@ from facemend.photo.locate import look, polish
 from facemend.photo.options import Options
 from facemend.photo.paint import Painter
 
-ALIGNED_THRESHOLD = 0.2
+ALIGNED_THRESHOLD = 0.35
 
 
 @dataclass(frozen=True, eq=False)
@@ -107,12 +107,12 @@ def _mend_aligned(pixels: Rgb, given: Mask | None, options: Options, models: Mod
     if len(pixels) != PORTRAIT_SIZE:  # CelebA-HQ itself is 1024 px, and the networks must see it at their own size
         picture = ArrayPicture(pixels)
         if given is None:
-            belief = models.mask_detector(crop(picture, pixel_window(len(pixels)), PORTRAIT_SIZE))
+            belief = models.exact_mask_detector(crop(picture, pixel_window(len(pixels)), PORTRAIT_SIZE))
             given = cv2.resize(belief, picture.size_wh) > threshold
         faces = faces_in(picture, options, models)[0]
         Painter(picture, given, models).paint_all(faces)
         return Restoration(picture.pixels, given, tuple(faces))
-    mask = models.mask_detector(pixels) > threshold if given is None else given
+    mask = models.exact_mask_detector(pixels) > threshold if given is None else given
     face = masked_face(pixels, mask, masked_face(pixels, mask, window, models).window, models)
     filled = match_tint(fill(pixels, mask, edges_of(face.points), models), pixels, ~mask)
     return Restoration(np.where(mask[..., None], filled.clip(0, 255).round().astype(np.uint8), pixels), mask, (face,))

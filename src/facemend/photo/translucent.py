@@ -11,6 +11,7 @@ FEWEST_PIXELS = 120
 # The share of the face that shows through. What is meant to hide a face is never amplified.
 LEAST_SHOWN, MOST_SHOWN = 0.2, 0.85
 LEAST_EXPLAINED = 0.3  # of the variance under the cover, by the face that the network expects there
+LEAST_DETAIL = 0.52  # drawn face masks reach 0.44, and most veils are above 0.6
 LEAST_TINT = 20  # levels; with less, there is no veil, and the mask marks something else to remove
 MOST_UNEVEN = 0.26  # of the tint; past this a pixel lies in a gap between strokes, or under two
 COLOUR_SHARE = 0.3  # compression leaves little of the colour's detail
@@ -32,6 +33,19 @@ def _fit(seen: Floats, face: Floats) -> tuple[float, float]:
     shared = float((seen * face).sum())
     shown = shared / (float((face**2).sum()) + 1)
     return shown, shown * shared / (float((seen**2).sum()) + 1)
+
+
+def _shares_detail(covered: Rgb, expected: Floats, blob: Mask) -> float:
+    """The correlation of fine lines. A face mask is lit like a face, but its folds aren't the face's."""
+    weight = blob.astype(np.float32)
+
+    def detail(image: Floats) -> Floats:
+        inside = (image.astype(np.float32) @ LUMA) * weight
+        fine, coarse = (cv2.blur(inside, size)[blob] / cv2.blur(weight, size)[blob] for size in ((3, 3), (13, 13)))
+        return fine - coarse
+
+    seen, face = detail(covered), detail(expected)
+    return float(seen @ face / (np.linalg.norm(seen) * np.linalg.norm(face) + 1))
 
 
 def _evenly_veiled(covered: Rgb, expected: Floats, blob: Mask) -> Mask:
@@ -57,7 +71,8 @@ def see_through(covered: Rgb, expected: Floats, hole: Mask) -> tuple[Floats, Mas
         if len(seen) < max(FEWEST_PIXELS, statistics[label, cv2.CC_STAT_AREA] / 3):
             continue
         (shown, explained), tint = _fit(seen, face), seen.mean(0) - face.mean(0)
-        if LEAST_SHOWN < shown < MOST_SHOWN and explained > LEAST_EXPLAINED and np.abs(tint).max() > LEAST_TINT:
+        veil = LEAST_SHOWN < shown < MOST_SHOWN and explained > LEAST_EXPLAINED and np.abs(tint).max() > LEAST_TINT
+        if veil and _shares_detail(covered, expected, blob) > LEAST_DETAIL:
             # The fill is only a guess at the face, which biases the fitted slope low.
             difference = (seen - seen.mean(0)) * explained**0.25 / shown - (face - face.mean(0))
             cleared[blob] = np.clip(face + _scaled_colour(difference, COLOUR_SHARE), 0, 255)

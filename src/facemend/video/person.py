@@ -13,6 +13,8 @@ from facemend.video.steady import steadied
 # Thumbnails of one person a second apart mostly differ by under 0.4; those of two people by over 0.6.
 SAME_PERSON, SAME_PERSON_OBSCURED = 0.5, 0.85
 MOMENTUM = 0.7
+RESTING_STEP = 0.008  # of the face's width in a frame
+CHECK_EVERY = 4
 
 
 @dataclass(frozen=True, eq=False)
@@ -49,6 +51,8 @@ class Person:
     velocity: Floats = field(default_factory=lambda: np.zeros(2))
     missed: int = 0
     """Frames since the last reading."""
+    sharp_frames: int = 0
+    """Frames since the last blurred one, this one included."""
     shown: Face | None = None
 
     def expected(self, momentum: float = MOMENTUM) -> Floats:
@@ -70,11 +74,16 @@ class Person:
         reach = old.width * (1 + 0.1 * self.missed) + 1.5 * np.hypot(*self.velocity) * (self.missed + 1)
         return bool(np.hypot(*(new.centre - old.centre)) < reach and 0.6 < new.width / old.width < 1.7)
 
+    def may_be_blurred(self) -> bool:
+        """Blur comes with motion, so a face that is sharp and at rest needs only an occasional check."""
+        moving = np.hypot(*self.velocity) > RESTING_STEP * self.last.face.width
+        return bool(moving or not self.last.clear or self.sharp_frames % CHECK_EVERY == 1)
+
     def observe(self, reading: Reading, crowded: bool) -> None:
         self.velocity = (reading.face.centre - self.last.face.centre) / (self.missed + 1)
         if not crowded:  # else the thumbnail may be turning into the neighbour's
             self.usual = self.usual + (0.15 if reading.clear else 0.03) * (reading.thumbnail - self.usual)
-        self.last, self.missed = reading, 0
+        self.last, self.missed, self.sharp_frames = reading, 0, self.sharp_frames + 1
 
     def lose(self) -> None:
         self.missed, self.shown = self.missed + 1, None

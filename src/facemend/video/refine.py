@@ -28,10 +28,11 @@ def refine(
     reading, sharpening, strength = person.last, None, 0.0
     face: Face | None = reading.face
     now = Moment(picture, reading.face.window, reading.face.points)
-    if loop:
+    if loop and person.may_be_blurred():
         gauge = models.streak_gauge
         streak = gauge(reading.view if len(reading.view) == gauge.size else view(picture, reading.window, gauge.size))
         strength = float(np.interp(np.hypot(*streak), (FAINT_STREAK, PLAIN_STREAK), (0, 1)))
+        person.sharp_frames = 0 if strength else person.sharp_frames
         if strength:
             sharpening = person.loop.sharpen(now, streak)
     if detector is not None:

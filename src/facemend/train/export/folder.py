@@ -14,7 +14,7 @@ from facemend.media.atomic import whole_file, write_whole
 from facemend.models.engine import Runtime, open_graph
 from facemend.models.manifest import MANIFEST, SHIPPED, Entry, Manifest, sha256
 from facemend.train.export import int8
-from facemend.train.export.graphs import graph_of
+from facemend.train.export.graphs import graph_names, graph_of
 from facemend.train.export.onnx_file import point_into, trace
 from facemend.train.nets.catalogue import NETWORKS, config_of, load_weights, name_of
 
@@ -39,9 +39,9 @@ def export(
             if name in entries:
                 raise InputError(f"{path}: a second set of weights for the {name} network")
             files = [Path(shutil.copyfile(path, draft / f"{name}.safetensors"))]
-            if name != "critic":  # only training uses it
-                files.append(draft / f"{name}.onnx")
-                differences[name] = _write_checked(network, *files)
+            for graph in graph_names(name, config_of(network)):
+                files.append(draft / f"{graph}.onnx")
+                differences[graph] = _write_checked(network, files[0], files[-1])
             entries[name] = Entry({file.name: sha256(file) for file in files}, config_of(network), provenance)
         for name in NETWORKS.keys() - entries.keys():
             others = Manifest.read(base)
@@ -75,7 +75,7 @@ def _add_int8(draft: Manifest, names: Sequence[str], photos: Sequence[Path]) -> 
 
 
 def _write_checked(network: nn.Module, weights: Path, path: Path) -> float:
-    name, config = name_of(network), config_of(network)
+    name, config = path.stem, config_of(network)
     model = trace(network, graph_of(name, config))
     point_into(model, weights)
     path.write_bytes(model.SerializeToString())
@@ -87,7 +87,7 @@ def _write_checked(network: nn.Module, weights: Path, path: Path) -> float:
 
 def difference_from_pytorch(network: nn.Module, path: Path) -> float:
     """The largest, relative to each output's range, on another batch and other sizes than were traced."""
-    trial = graph_of(name_of(network), config_of(network), batch=2)
+    trial = graph_of(path.stem, config_of(network), batch=2)
     with torch.no_grad():
         expected = [output.numpy() for output in trial.call(network, *trial.example.values())]
     found = open_graph(path, Runtime(precision="f32"))({key: value.numpy() for key, value in trial.example.items()})

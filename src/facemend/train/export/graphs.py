@@ -46,6 +46,10 @@ def _find_cover(network: nn.Module, image: Tensor) -> tuple[Tensor]:
     return (network(_signed(image))[:, 0],)
 
 
+def _outline(network: nn.Module, image: Tensor, logit: Tensor) -> tuple[Tensor]:
+    return (network.get_submodule("outliner")(_signed(image), logit[:, None])[:, 0],)
+
+
 def _fill(network: nn.Module, image: Tensor, hole: Tensor, edges: Tensor) -> tuple[Tensor]:
     return (network(_signed(image), hole[:, None].float(), edges[:, None]).permute(0, 2, 3, 1),)
 
@@ -61,6 +65,11 @@ def _sharpen(
     steps = motion[:, :, None, None].expand(-1, -1, seen.shape[2], seen.shape[3])
     sharp, state = network(seen, edges[:, None], steps, state, carry.reshape(-1, 1, 1, 1))
     return (sharp - seen[:, 6:]).permute(0, 2, 3, 1), state
+
+
+def graph_names(name: str, config: dict[str, Any]) -> list[str]:
+    """The graphs that a network is exported as. Only training uses the critic."""
+    return [] if name == "critic" else [name] + [f"{name}.outline"] * config.get("outliner", False)
 
 
 def graph_of(name: str, config: dict[str, Any], batch: int = 1) -> Graph:
@@ -87,6 +96,8 @@ def graph_of(name: str, config: dict[str, Any], batch: int = 1) -> Graph:
             return Graph(_plainly, {"image": picture(size)}, ("streak",))
         case "mask":
             return Graph(_find_cover, {"image": picture(size)}, ("logit",))
+        case "mask.outline":
+            return Graph(_outline, {"image": picture(size), "logit": 20 * plane(size) - 10}, ("outlined",))
         case "inpaint":
             side = 64 * batch
             example = {"image": picture(side), "hole": (plane(side) > 0.6).byte(), "edges": plane(side // 2)}

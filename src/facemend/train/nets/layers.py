@@ -54,6 +54,12 @@ def doubled_smoothly(x: Tensor) -> Tensor:
     return F.interpolate(x, scale_factor=2, mode="bilinear")
 
 
+def resizing_matrices(size: int, factor: int) -> tuple[Tensor, Tensor]:
+    """Average pooling and bilinear enlarging along one axis. The engine's own are slow on a single channel."""
+    up = F.interpolate(torch.eye(size // factor)[None], size, mode="linear")[0]
+    return F.avg_pool1d(torch.eye(size), factor).T.contiguous(), up.T.contiguous()
+
+
 def pixel_grid(size: int, device: torch.device | None = None) -> Tensor:
     """[size, size, 2]: each pixel's centre in crop coordinates."""
     axis = (torch.arange(size, dtype=torch.float32, device=device) + 0.5) * (2 / size) - 1

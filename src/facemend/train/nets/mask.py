@@ -31,7 +31,7 @@ class MaskConfig:
     frequency_detector: bool = True
     patch_similarity: bool = True
     outliner: bool = False
-    """A small network at full size that settles the mask's exact outline. The paper has none."""
+    """A second, small network that settles the mask's exact outline. It is called apart, and the paper has none."""
 
 
 class MaskAnalysis(NamedTuple):
@@ -177,6 +177,4 @@ class MaskDetector(nn.Module):
         if similarity is not None:
             x = x + similarity
         logit = self.decoder(x, quarter, half, torch.cat([image, high], 1)) if deep else self.decoder(x)
-        if self.outliner is not None:
-            logit = self.outliner(image, logit.float())
         return MaskAnalysis(logit.float(), high, attention, similarity)

@@ -1,50 +1,67 @@
 """Corrects a mask pixel by pixel, from how each pixel's colour compares with the cover's and with the face's."""
 
+from collections.abc import Sequence
+
 import torch
 from torch import Tensor, nn
 from torch.nn import functional as F
 
-from facemend.train.nets.layers import ConvUnit, Residual
+from facemend.geometry.windows import PORTRAIT_SIZE
+from facemend.train.nets.layers import ConvUnit, Residual, resizing_matrices
 
 LEVEL = 2 / 255
 CELL = 8
 
 
-def _apart(difference: Tensor) -> Tensor:
+Planes = Sequence[Tensor]
+"""A tensor [N, H, W] for each channel. The engine lays 4-D ones out channels last, which is slow for so few."""
+
+
+def _apart(image: Planes, reference: Planes) -> Tensor:
     """A colour distance on a log scale from -1 to 1, which tells "the same ink" from "nearly the same"."""
-    return (difference.abs().sum(1, keepdim=True) + LEVEL).log() / 3 + 0.6
+    red, green, blue = ((ours - theirs).abs() for ours, theirs in zip(image, reference, strict=True))
+    return (red + green + blue + LEVEL).log() / 3 + 0.6
 
 
-def _nearby_mean(image: Tensor, weight: Tensor) -> Tensor:
-    sums = F.avg_pool2d(F.avg_pool2d(torch.cat([image * weight, weight], 1), CELL), 3, 1, 1)
-    return F.interpolate(sums[:, :3] / (sums[:, 3:] + 1e-4), scale_factor=CELL, mode="bilinear")
-
-
-def _ink(image: Tensor, weight: Tensor) -> Tensor:
+def _ink(image: Planes, weight: Tensor) -> Planes:
     """The cover's commonest colour, by mean shift on a quarter of the pixels."""
-    image, weight = image[:, :, ::2, ::2], weight[:, :, ::2, ::2]
-    pull = weight
+    pixels = torch.stack([plane[:, ::2, ::2].flatten(1) for plane in image], 1)
+    pull = weight = weight[:, ::2, ::2].flatten(1)[:, None]
     for _ in range(3):
-        ink = (image * pull).sum((2, 3), keepdim=True) / (pull.sum((2, 3), keepdim=True) + 1e-6)
-        pull = weight / ((image - ink).square().sum(1, keepdim=True) + LEVEL**2)
-    return ink
+        ink = (pixels * pull).sum(2, keepdim=True) / (pull.sum(2, keepdim=True) + 1e-6)
+        pull = weight / ((pixels - ink).square().sum(1, keepdim=True) + LEVEL**2)
+    return ink[..., None].unbind(1)
 
 
-@torch.no_grad()
-def clues(image: Tensor, logit: Tensor) -> Tensor:
-    """[N, 10, H, W]"""
-    belief = logit.sigmoid()
-    covered, bare = belief.square(), (1 - belief).square()
-    padded = F.pad(image, (0, 1, 0, 1), mode="replicate")
-    references = (
-        padded[:, :, :-1, 1:],
-        padded[:, :, 1:, :-1],
-        _ink(image, covered),
-        _nearby_mean(image, covered),
-        _nearby_mean(image, bare),
-    )
-    distances = [_apart(image - reference) for reference in references]
-    return torch.cat([image, 2 * belief - 1, (logit / 8).clamp(-1.5, 1.5), *distances], 1)
+class Clues(nn.Module):
+    """Image and logit -> [N, 10, 256, 256]."""
+
+    down: Tensor
+    up: Tensor
+
+    def __init__(self) -> None:
+        super().__init__()
+        down, up = resizing_matrices(PORTRAIT_SIZE, CELL)
+        self.register_buffer("down", F.avg_pool1d(down.T, 3, 1, 1).T.contiguous(), persistent=False)
+        self.register_buffer("up", up, persistent=False)
+
+    def _nearby_mean(self, image: Planes, weight: Tensor) -> Planes:
+        *sums, total = (self.down @ plane @ self.down.T for plane in (*(each * weight for each in image), weight))
+        return [self.up @ (each / (total + 1e-4)) @ self.up.T for each in sums]
+
+    def forward(self, image: Tensor, logit: Tensor) -> Tensor:
+        planes, logit = image.unbind(1), logit[:, 0]
+        belief = logit.sigmoid()
+        covered, bare = belief * belief, (1 - belief) * (1 - belief)
+        references = (
+            [torch.cat([plane[:, :, 1:], plane[:, :, -1:]], 2) for plane in planes],
+            [torch.cat([plane[:, 1:], plane[:, -1:]], 1) for plane in planes],
+            _ink(planes, covered),
+            self._nearby_mean(planes, covered),
+            self._nearby_mean(planes, bare),
+        )
+        distances = [_apart(planes, reference) for reference in references]
+        return torch.stack([*planes, 2 * belief - 1, (logit / 8).clamp(-1.5, 1.5), *distances], 1)
 
 
 class Outliner(nn.Module):
@@ -52,6 +69,7 @@ class Outliner(nn.Module):
 
     def __init__(self) -> None:
         super().__init__()
+        self.clues = Clues()
         self.full = ConvUnit(10, 16)
         self.half_size = ConvUnit(16, 32, stride=2)
         self.quarter = nn.Sequential(
@@ -63,6 +81,8 @@ class Outliner(nn.Module):
             nn.init.zeros_(parameter)
 
     def forward(self, image: Tensor, logit: Tensor) -> Tensor:
-        full = self.full(clues(image.float(), logit).contiguous(memory_format=torch.channels_last))
+        with torch.no_grad(), torch.autocast(image.device.type, enabled=False):
+            clues = self.clues(image.float(), logit)
+        full = self.full(clues.contiguous(memory_format=torch.channels_last))
         half = self.half_size(full)
         return logit + 4 * self.head(F.relu(full + self.rise(half + self.quarter(half)))).float()

@@ -3,11 +3,9 @@
 from dataclasses import dataclass
 from itertools import pairwise
 
-import torch
 from torch import Tensor, nn
-from torch.nn import functional as F
 
-from facemend.train.nets.layers import ConvUnit, Residual
+from facemend.train.nets.layers import ConvUnit, Residual, resizing_matrices
 
 
 @dataclass(frozen=True)
@@ -32,10 +30,8 @@ class StreakGauge(nn.Module):
             *(ConvUnit(a, b, stride=2) for a, b in pairwise((1, *config.widths))), Residual(last, last)
         )
         self.head = nn.Sequential(nn.Linear(last, 2 * last), nn.ReLU(), nn.Linear(2 * last, 3))
-        # Resizing by matrix products, since the engine's own is slow on a single channel.
-        up = F.interpolate(torch.eye(config.size // 8)[None], config.size, mode="linear")[0].T
-        self.register_buffer("down", F.avg_pool1d(torch.eye(config.size), 8).T.contiguous(), persistent=False)
-        self.register_buffer("up", up.contiguous(), persistent=False)
+        for name, matrix in zip(("down", "up"), resizing_matrices(config.size, 8), strict=True):
+            self.register_buffer(name, matrix, persistent=False)
 
     def forward(self, image: Tensor) -> Tensor:
         grey = image.mean(1)

@@ -67,10 +67,20 @@ class MaskTask(Task[MaskBatch]):
         return MaskBatch(*photographed(covered, dice, self.recipe.augment), list(names))
 
     def forward(self, batch: MaskBatch, step: int) -> dict[str, Tensor]:
-        return detection_losses(self.run(self.networks["mask"], signed(batch.images)), batch.holes)
+        network, images = self.networks["mask"], signed(batch.images)
+        losses = detection_losses(logits := self.run(network, images), batch.holes)
+        if self.setting("mask", "outliner"):
+            outlined = self.run(network.get_submodule("outliner"), images, logits.detach())
+            losses["outline"] = torch.stack(list(detection_losses(outlined, batch.holes).values())).sum()
+        return losses
 
     def examine(self, networks: nn.ModuleDict, batch: MaskBatch) -> Examined:
         scores: Scores = defaultdict(list)
         logits = self.run(networks["mask"], signed(batch.images))
         score_masks(scores, logits, batch.holes, batch.groups)
+        if self.setting("mask", "outliner"):
+            logits = self.run(networks["mask"].get_submodule("outliner"), signed(batch.images), logits)
+            outlined: Scores = defaultdict(list)
+            score_masks(outlined, logits, batch.holes, batch.groups)
+            scores.update({"outlined_iou": outlined["iou"]} if outlined["iou"] else {})
         return Examined(scores, [batch.images, batch.holes, logits.sigmoid()])
