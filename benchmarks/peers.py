@@ -38,7 +38,7 @@ def lama() -> float:
     import torch
     from spandrel.architectures.LaMa import LaMa
 
-    network = LaMa().eval().requires_grad_(False)
+    network = LaMa(in_nc=4).eval().requires_grad_(False)
     return warm_seconds(lambda: network(torch.rand(1, 3, 256, 256), torch.rand(1, 1, 256, 256).round()))
 
 

@@ -109,13 +109,22 @@ class Deblur:
 
     def produce(self, task: Task, stage: Stage, models: Models, progress: Progress) -> Tally:
         output = stage.draft(task.output)
+
+        def deblurring(reader: VideoReader) -> Counted:
+            tracker = Tracker(self.options, models, whole_head=True)
+            return Counted(pipeline.deblurring(reader, tracker), reader, progress)
+
+        # Encoding costs several times the search for a first blurred frame, and a sharp video needs none.
+        if output.suffix.lower() == task.source.suffix.lower():
+            with VideoReader(task.source) as reader:
+                steps = deblurring(reader)
+                if not any(step.changed for step, _ in steps) and steps.copy_if_unchanged(output):
+                    return steps.tally(self.options, [])
         with VideoReader(task.source) as reader, VideoWriter(output, reader) as writer:
-            steps = Counted(
-                pipeline.deblurring(reader, Tracker(self.options, models, whole_head=True)), reader, progress
-            )
+            steps = deblurring(reader)
             for _, frame in steps:
                 writer.write(frame)
-        return steps.tally(self.options, [] if steps.copy_if_unchanged(output) else writer.notes)
+        return steps.tally(self.options, writer.notes)
 
 
 def restore_video_file(

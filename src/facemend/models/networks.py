@@ -4,6 +4,7 @@ import math
 from dataclasses import dataclass
 from typing import ClassVar, NamedTuple
 
+import cv2
 import numpy as np
 
 from facemend.arrays import Floats, Mask, Rgb
@@ -124,7 +125,7 @@ class Deblurrer:
         """
         side = len(frames[0])
         feed = {
-            "frames": np.concatenate(frames, 2)[None],
+            "frames": cv2.merge(frames)[None],
             "edges": edges[None],
             "motion": np.array([2 * streak * FACE_MARGIN / (self.margin * self.SHUTTER)], np.float32),
             "state": np.zeros((1, self.widths[-1], *[side >> len(self.widths)] * 2), np.float32)
