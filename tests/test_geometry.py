@@ -20,7 +20,7 @@ windows = st.builds(
     st.floats(450, 550),
     st.floats(450, 550),
 )
-RAMPS = np.dstack([*np.meshgrid(np.arange(1000) / 4, np.arange(1000) / 4), np.zeros((1000, 1000))]).round()
+COORDINATES = np.dstack(np.meshgrid(np.arange(1000), np.arange(1000))).astype(np.float32)
 
 
 @given(windows)
@@ -37,13 +37,12 @@ def test_a_face_window_moves_with_its_face(window):
 @settings(max_examples=40)
 @given(windows)
 def test_pixels_and_points_agree_into_a_window_and_back(window):
-    seen = crop(ArrayPicture(RAMPS.astype(np.uint8)), window, 64)
-    places = move(to_source(window, 64), np.dstack(np.meshgrid(np.arange(64), np.arange(64))))
-    miss = seen[..., :2] - places / 4
-    assert np.abs(miss).max() < 2 and np.abs(miss).mean() < 0.6
+    seen = crop(ArrayPicture(COORDINATES), window, 64, kernel=cv2.INTER_LINEAR)
+    tolerance = 0.06 * max(np.hypot(*window[:2, 0]) / 32, 1)  # of a pixel of the crop or of the picture
+    assert np.abs(seen - move(to_source(window, 64), COORDINATES[:64, :64])).max() < tolerance
 
     box = Box.around(window[None, :2, 2], 0.4 * np.hypot(*window[:2, 0]))
-    assert np.abs(uncrop(seen.astype(np.float32), window, box) - RAMPS[box.slices]).max() < 2
+    assert np.abs(uncrop(seen, window, box, cv2.INTER_LINEAR) - COORDINATES[box.slices]).max() < 2 * tolerance
 
 
 @settings(max_examples=60)

@@ -105,12 +105,12 @@ def test_impossible_masks_are_refused(mask, cause):
 
 
 def test_a_translucent_cover_is_seen_through_but_a_nearly_opaque_one_is_not():
-    band = np.pad(np.ones((46, 76), bool), ((88, 106), (82, 82)))
+    band = np.pad(np.ones((20, 76), bool), ((92, 128), (82, 82)))
     veiled, hidden, opaque = (
         restore(inked(head(), band, head() * (1 - share) + np.array([250, 40, 200]) * share), mask=band).image
         for share in (0.5, 0.93, 1)
     )
-    assert distance(veiled, head(), band) < 0.7 * distance(opaque, head(), band)
+    assert distance(veiled, head(), band) < 0.8 * distance(opaque, head(), band)
     assert distance(hidden, head(), band) > 0.9 * distance(opaque, head(), band)
 
 

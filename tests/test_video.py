@@ -69,7 +69,7 @@ def test_ids_survive_a_full_crossing():
 
 def test_a_newcomer_is_found_and_the_largest_stays_chosen():
     small = head()[::2, ::2]
-    frames = [stage((small, 20, 20))] * 2 + [stage((small, 20, 20), (stranger(), 300, 50))] * 13
+    frames = [stage((small, 20, 20))] * 2 + [stage((small, 20, 20), (stranger(), 300, 50))] * 14
     assert ids(frames)[-1] == [0, 1]
     assert ids(frames, options=Options(only="largest"))[-1] == [0]
 

@@ -36,8 +36,13 @@ def own_process() -> None:
     cv2.setNumThreads(1)  # its pictures are small here, and its idle threads would spin against the networks'
 
 
-def in_parallel(work: Callable[[Item], Result], items: Iterable[Item], workers: int) -> Generator[Result, None, None]:
-    """Like `map`. While one worker reads or writes, another's network has the cores."""
+def in_parallel(
+    work: Callable[[Item], Result], items: Iterable[Item], workers: int, stop: Callable[[], object] = lambda: None
+) -> Generator[Result, None, None]:
+    """Like `map`. While one worker reads or writes, another's network has the cores.
+
+    It ends only when its workers have; `stop` is called first, to cut long work short.
+    """
     if workers == 1:
         yield from map(work, items)
         return
@@ -51,7 +56,8 @@ def in_parallel(work: Callable[[Item], Result], items: Iterable[Item], workers: 
         while queued:
             yield queued.popleft().result()
     finally:
-        pool.shutdown(wait=False, cancel_futures=True)
+        stop()
+        pool.shutdown(cancel_futures=True)
 
 
 def nearest_existing(path: Path) -> Path:

@@ -28,7 +28,9 @@ Device = Annotated[Literal["cpu", "cuda"], typer.Option(help="Where the networks
 Precision = Annotated[
     Literal["auto", "float", "f32"], typer.Option(help="auto: int8 and bf16 where the CPU has them; float: no int8.")
 ]
-Jobs = Annotated[int | None, typer.Option(min=1, metavar="N", help="Files at once. By default, one a core, up to 8.")]
+Jobs = Annotated[
+    int | None, typer.Option(min=1, metavar="N", help="Files at once. By default, the cores plus one, up to 8.")
+]
 Report = Annotated[Path | None, typer.Option(metavar="CSV", help="A row a file. An output folder gets one unasked.")]
 Ray = Annotated[
     str | None,

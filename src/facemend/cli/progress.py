@@ -13,7 +13,7 @@ class Display:
     """A bar for the files and one for each video under way; without a terminal, only the messages."""
 
     def __init__(self, files: int) -> None:
-        self._stopped = threading.Event()
+        self.stopped = threading.Event()
         self._bars: Any = _bars() if sys.stderr.isatty() else None
         self._files = self._bars.add_task("", total=files, unit="files") if self._bars and files > 1 else None
         self._videos: dict[Path, int] = {}
@@ -24,13 +24,13 @@ class Display:
         return self
 
     def __exit__(self, *_: object) -> None:
-        self._stopped.set()
+        self.stopped.set()
         if self._bars:
             self._bars.stop()
 
     def frames_of(self, source: Path) -> "Progress":
         def progress(done: int, total: int | None) -> None:
-            if self._stopped.is_set():  # Ctrl-C reaches only the main thread; this passes it on to the workers
+            if self.stopped.is_set():  # Ctrl-C reaches only the main thread; this passes it on to the workers
                 raise KeyboardInterrupt
             if self._bars:
                 if source not in self._videos:

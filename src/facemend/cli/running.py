@@ -33,7 +33,8 @@ class Machine:
     ray: str | None = None
 
     def models(self, files: int) -> Models:
-        usual = workers_for_gpu(cores()) if self.device == "cuda" else min(cores(), MOST_WORKERS)
+        # One more than the cores, so that a worker in Python or waiting for the disk idles none.
+        usual = workers_for_gpu(cores()) if self.device == "cuda" else min(cores() + 1, MOST_WORKERS)
         own_process()
         return Models(self.folder, device=self.device, precision=self.precision, callers=min(self.jobs or usual, files))
 
@@ -48,7 +49,7 @@ class Machine:
         def work(task: Task) -> Outcome:
             return attempt(job, task, models, overwrite, display.frames_of(task.source))
 
-        return in_parallel(work, tasks, models.runtime.callers)
+        return in_parallel(work, tasks, models.runtime.callers, display.stopped.set)
 
 
 def run(job: Job, tasks: Sequence[Task], batch: Batch, summary: Callable[[list[Tally]], str]) -> None:

@@ -42,8 +42,16 @@ def look(picture: Picture, windows: Sequence[Floats], models: Models) -> list[Fa
 
 
 def read_both_ways(seen: Rgb, window: Floats, size_wh: tuple[int, int], models: Models) -> Face:
-    """The mean of a reading and a mirrored reading, whose errors partly cancel."""
-    plain, mirrored = read([seen, seen[:, ::-1]], [window, window @ MIRROR], size_wh, models)
+    return _mean(*read([seen, seen[:, ::-1]], [window, window @ MIRROR], size_wh, models))
+
+
+def with_mirrored(plain: Face, seen: Rgb, window: Floats, models: Models) -> Face:
+    """`read_both_ways`, where the plain reading is already at hand."""
+    return _mean(plain, *read([seen[:, ::-1]], [window @ MIRROR], plain.picture_wh, models))
+
+
+def _mean(plain: Face, mirrored: Face) -> Face:
+    """Of a reading and a mirrored reading, whose errors partly cancel."""
     order = list(scheme_of(len(plain.points)).mirror)
     return replace(
         plain,

@@ -1,6 +1,8 @@
 """What the tracker remembers of one person."""
 
+import math
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 
 import numpy as np
 
@@ -26,7 +28,7 @@ class Reading:
     window: Floats
     thumbnail: Floats
 
-    @property
+    @cached_property
     def clear(self) -> bool:
         return self.face.doubt < 0.022 and self.face.covered.mean() < 0.1
 
@@ -55,6 +57,11 @@ class Person:
     """Frames since the last blurred one, this one included."""
     shown: Face | None = None
 
+    @property
+    def speed(self) -> float:
+        """In widths of the face a frame."""
+        return math.hypot(*self.velocity) / self.last.face.width
+
     def expected(self, momentum: float = MOMENTUM) -> Floats:
         window = self.last.face.window.copy()
         window[:2, 2] += momentum * self.velocity
@@ -76,8 +83,7 @@ class Person:
 
     def may_be_blurred(self) -> bool:
         """Blur comes with motion, so a face that is sharp and at rest needs only an occasional check."""
-        moving = np.hypot(*self.velocity) > RESTING_STEP * self.last.face.width
-        return bool(moving or not self.last.clear or self.sharp_frames % CHECK_EVERY == 1)
+        return self.speed > RESTING_STEP or not self.last.clear or self.sharp_frames % CHECK_EVERY == 1
 
     def observe(self, reading: Reading, crowded: bool) -> None:
         self.velocity = (reading.face.centre - self.last.face.centre) / (self.missed + 1)

@@ -11,7 +11,7 @@ from facemend.geometry.face import Face
 from facemend.geometry.picture import ArrayPicture, Picture
 from facemend.geometry.windows import inverse, move, upright
 from facemend.models.loader import Models
-from facemend.photo.locate import read_sharpened, view
+from facemend.photo.locate import read_sharpened, view, with_mirrored
 from facemend.video.detector import CROP_MARGIN, CROP_SIZE, LandmarkDetector
 from facemend.video.loop import Moment, Sharpening
 from facemend.video.person import Person, Sighting
@@ -19,6 +19,7 @@ from facemend.video.sharpen import paste_change
 
 # Streaks, in crop coordinates, between which deblurring fades in: about 1% and 2.5% of the face's width.
 FAINT_STREAK, PLAIN_STREAK = 0.012, 0.035
+QUICK_STEP = 0.015  # of the face's width in a frame
 
 
 def refine(
@@ -39,6 +40,8 @@ def refine(
         face = _ask(detector, picture, reading.face, sharpening)
     elif sharpening is not None:
         face = read_sharpened(reading.face, sharpening.seen, sharpening.change, sharpening.window, models)
+    elif person.speed > QUICK_STEP:  # steadying can't average over frames here, so a second reading stands in
+        face = with_mirrored(reading.face, reading.view, reading.window, models)
     person.loop.remember(now, (face or reading.face).points)
     return None if face is None else Sighting(face, sharpening, strength)
 

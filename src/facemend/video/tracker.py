@@ -20,7 +20,7 @@ from facemend.video.loop import Loop
 from facemend.video.person import SAME_PERSON, Person, Reading, Sighting
 from facemend.video.refine import refine
 
-SEARCH_EVERY = 12  # frames between looks for newcomers
+SEARCH_EVERY = 15  # frames between looks for newcomers
 TURNED_SEARCH_EVERY = 60
 URGENT_FRAMES = 12  # after a loss, every frame is searched for this long
 REMEMBERED_FRAMES = 75
@@ -30,7 +30,7 @@ SMALLEST_WIDTH = 10
 
 
 def default_smallest(size_wh: tuple[int, int]) -> float:
-    return max(24, max(size_wh) / 32)
+    return max(24, max(size_wh) / 28)
 
 
 class Tracker:
