@@ -121,3 +121,10 @@ def test_a_large_face_gets_the_detail_around_a_thin_cover(monkeypatch):
     finer = restore(inked(large, line), mask=line).image
     monkeypatch.setattr("facemend.photo.paint.LARGE_PORTRAIT", 10_000)
     assert distance(finer, large, line) < 0.9 * distance(restore(inked(large, line), mask=line).image, large, line)
+
+
+def test_a_whole_face_whose_points_are_plain_to_see_is_no_cover():
+    models = Models()
+    models.mask_detector = lambda portrait: np.pad(np.ones((190, 160), np.float32), ((50, 16), (48, 48)))
+    assert not restore(head(), models=models).changed
+    assert restore(inked(head(), np.pad(np.ones((50, 90), bool), ((98, 92), (75, 75)))), models=models).changed

@@ -18,9 +18,12 @@ SIZE = PORTRAIT_SIZE
 _ROWS, _COLUMNS = np.mgrid[:SIZE, :SIZE]
 _PIXELS = np.dstack([_COLUMNS, _ROWS]).astype(np.float32)
 _RIM = np.pad(np.zeros((SIZE - 2, SIZE - 2), bool), 1, constant_values=True)
+_STOPS = ((0.5, 0.05, 0.02), (0.995, 0.95, 0.5), (200, 50, 5))  # each threshold at sensitivities 0, 0.5 and 1
 FOLLOWED_WIDENINGS = 2
+SOLID_DEPTH, SOLID_MARGIN = 22, 4
+MIRRORED_AT_MOST = 0.9  # so that a second look can extend a cover but never start one
 BROAD_EXIT = 100  # pixels of the window's rim
-DEEPEST_FOLLOWED = 20  # pixels from the outline, in the wider window
+DEEPEST_FOLLOWED = 20  # pixels from the outline; a blob that is deeper is bulky
 
 
 @dataclass(frozen=True)
@@ -35,9 +38,6 @@ class Thresholds:
     def at(cls, sensitivity: float) -> "Thresholds":
         likely, sure, pixels = (np.interp(sensitivity, (0, 0.5, 1), stops) for stops in _STOPS)
         return cls(float(likely), float(sure), int(pixels))
-
-
-_STOPS = ((0.6, 0.2, 0.05), (0.995, 0.95, 0.5), (200, 50, 5))
 
 
 def face_area(points: Points, margin: int = 3) -> Mask:
@@ -75,21 +75,43 @@ def select(belief: Floats, area: Mask, thresholds: Thresholds) -> Mask:
     return cover | blobs_touching(likely, sure | (beside & (belief > (thresholds.likely + thresholds.sure) / 2)), 1)
 
 
+def plausible(cover: Mask, area: Mask, face: Face) -> Mask:
+    """Without two of the detector's mistakes: a face that stands out from its scene, and what is behind a profile."""
+    on_face, whole, face_size = (np.count_nonzero(each) for each in (cover & area, cover, area))
+    in_plain_sight = on_face > 0.7 * face_size and face.covered.mean() < 0.2
+    behind = whole > 0.6 * face_size and on_face < 0.1 * whole and _inwards(cover).max() > DEEPEST_FOLLOWED
+    return np.zeros_like(cover) if in_plain_sight or behind else cover
+
+
+def _inwards(mask: Mask) -> Floats:
+    """Each pixel's distance from the outside."""
+    return cv2.distanceTransform(mask.view(np.uint8), cv2.DIST_L2, 3)
+
+
 def with_margin(cover: Mask) -> Mask:
     """Ink bleeds a pixel past a stroke. A solid thing, like a face mask, also has a rim and a shadow."""
-    blobs = cover.astype(np.uint8)
-    solid = cv2.distanceTransform(
-        1 - (cv2.distanceTransform(blobs, cv2.DIST_L2, 3) > 22).astype(np.uint8), cv2.DIST_L2, 3
-    )
-    return (cv2.dilate(blobs, np.ones((3, 3), np.uint8)) > 0) | (solid < 22 + 4)
+    margin = cv2.dilate(cover.view(np.uint8), np.ones((3, 3), np.uint8)) > 0
+    core = _inwards(cover) > SOLID_DEPTH
+    return margin | (_inwards(~core) < SOLID_DEPTH + SOLID_MARGIN) if core.any() else margin
 
 
-def belief_in(picture: Picture, window: Floats, models: Models, others: Sequence[Face]) -> Floats:
+def _half_seen(belief: Floats) -> bool:
+    """Whether there surely is a cover, and beyond its outline a good deal that only may be."""
+    sure = belief > 0.95
+    doubtful = (belief > 0.03) & (cv2.dilate(sure.view(np.uint8), np.ones((7, 7), np.uint8)) == 0)
+    return bool(0 < np.count_nonzero(sure) < 50 * np.count_nonzero(doubtful))
+
+
+def belief_in(picture: Picture, window: Floats, models: Models, face: Face, others: Sequence[Face]) -> Floats:
     """The detector's belief, less what lies outside the picture or on other faces: it would call them covers."""
-    belief = models.mask_detector(crop(picture, window, SIZE, cv2.BORDER_REFLECT)) * shown(window, picture.size_wh)
+    seen, judged = crop(picture, window, SIZE, cv2.BORDER_REFLECT), shown(window, picture.size_wh)
     for other in others:
-        if np.abs(points := in_portrait(window, other.points) - SIZE / 2).max(1).min() < SIZE / 2:
-            belief[face_area(points + SIZE / 2, 8)] = 0
+        if np.abs((points := in_portrait(window, other.points)) - SIZE / 2).max(1).min() < SIZE / 2:
+            judged &= ~face_area(points, 8) | face_area(in_portrait(window, face.points), 0)
+    belief = models.mask_detector(seen) * judged
+    if _half_seen(belief):  # in a mirror it misses other parts
+        mirrored = models.mask_detector(seen[:, ::-1])[:, ::-1] * judged
+        belief = np.maximum(belief, np.minimum(mirrored, MIRRORED_AT_MOST))
     return belief
 
 
@@ -103,7 +125,7 @@ def to_patch(cover: Mask, window: Floats, size_wh: tuple[int, int]) -> Patch:
 
 
 def follow(
-    picture: Picture, window: Floats, cover: Mask, models: Models, others: Sequence[Face], thresholds: Thresholds
+    picture: Picture, window: Floats, cover: Mask, models: Models, face: Face, others: Sequence[Face]
 ) -> list[Patch] | None:
     """The rest of a cover that runs out of its window, found through wider and wider ones. None if that is bulky."""
     patches = []
@@ -113,11 +135,11 @@ def follow(
             break
         window, known = zoomed_out(window, 2), np.zeros((SIZE, SIZE), bool)
         known[inner, inner] = cover[::2, ::2] | cover[1::2, 1::2]
-        belief = belief_in(picture, window, models, others)
+        belief = belief_in(picture, window, models, face, others)
         likely = belief > 0.5
         likely[inner, inner] = known[inner, inner]
         cover = blobs_touching(likely, known, 1)
-        if cv2.distanceTransform((cover & ~known).view(np.uint8), cv2.DIST_L2, 3).max() > DEEPEST_FOLLOWED:
+        if _inwards(cover & ~known).max() > DEEPEST_FOLLOWED:
             return None
         beyond = cv2.dilate(cover.astype(np.uint8), np.ones((3, 3), np.uint8)) > 0
         beyond[SIZE // 4 + 2 : -SIZE // 4 - 2, SIZE // 4 + 2 : -SIZE // 4 - 2] = False
@@ -131,8 +153,9 @@ def cover_patches(
 ) -> list[Patch]:
     """What covers this face, if anything, given the belief in its portrait window."""
     window = portrait(face.points)
-    cover = select(belief, face_area(in_portrait(window, face.points)), thresholds)
-    beyond = follow(picture, window, cover, models, others, thresholds)
+    area = face_area(in_portrait(window, face.points))
+    cover = plausible(select(belief, area, thresholds), area, face)
+    beyond = follow(picture, window, cover, models, face, others)
     if beyond is None:  # a book, a table or a wall: removing the part by the face would only cut a notch in it
         cover, beyond = cover & ~blobs_touching(cover, _RIM, BROAD_EXIT), []
     return [to_patch(with_margin(cover), window, picture.size_wh), *beyond] if cover.any() else []

@@ -65,7 +65,7 @@ def covers_on(
     mask = np.zeros(picture.size_wh[::-1], bool)
     for face in chosen:
         others = [other for other in everyone if other is not face]
-        belief = belief_in(picture, portrait(face.points), models, others)
+        belief = belief_in(picture, portrait(face.points), models, face, others)
         for patch in cover_patches(picture, face, belief, others, models, Thresholds.at(options.sensitivity)):
             mask[patch.box.slices] |= patch.mask
     return mask

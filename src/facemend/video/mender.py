@@ -61,7 +61,7 @@ class Mender:
                 portrait(face.points),
                 [f for f in everyone if f is not face],
             )
-            belief = belief_in(picture, window, self.models, others)
+            belief = belief_in(picture, window, self.models, face, others)
             # Belief rises at once and fades slowly, but not where the detector now sees plain skin.
             if memory.belief is not None:
                 belief = np.maximum(
