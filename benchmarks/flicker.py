@@ -1,7 +1,8 @@
 """How much a mended video flickers, beside mending each frame alone: python benchmarks/flicker.py CLIPS.zip
 
-Each labelled clip gets a cover that moves with the face. Flicker is the mean change, in grey levels from one frame to
-the next, of the result's error under the cover, in the face's own window. The mask's is the share of it that changes.
+Each labelled clip gets a cover that moves with the face. In the face's own window, flicker is the mean change under the
+cover from one frame to the next, in grey levels, and the mask's is the share of it that changes. The clean clip and its
+true cover show how much of each is real motion.
 """
 
 import sys
@@ -41,23 +42,19 @@ def main() -> None:
     pack = Pack(sys.argv[1])
     print("| Cover | Mended | Flicker | Mask's flicker, % | Error |\n" + "|---" * 5 + "|")
     for kind in COVERS:
-        scores: dict[str, list[tuple[float, ...]]] = {"as a video": [], "frame by frame": []}
+        scores: dict[str, list[tuple[float, ...]]] = {"frame by frame": [], "as a video": [], "the truth": []}
         for number in np.linspace(0, len(pack) - 1, CLIPS).astype(int):
             frames, points = pack.clip(number), pack.labels["points"][pack.rows(number)].astype(float)
             covers = [cover(kind, *pair) for pair in zip(frames, points, strict=True)]
             covered = [np.where(m[..., None], np.uint8([40, 150, 220]), f) for m, f in zip(covers, frames, strict=True)]
-            under = (aligned(as_pictures(covers), points) > 127).all(0)
-            for way, results in zip(
-                scores, (facemend.restore_video(covered), map(facemend.restore, covered)), strict=True
-            ):
-                images, masks = zip(*((result.image, result.mask) for result in results), strict=True)
-                error = (aligned(images, points) - aligned(frames, points))[:, under]
-                mask = aligned(as_pictures(masks), points)
-                changes = (
-                    np.abs(np.diff(error, axis=0)).mean(),
-                    100 * np.abs(np.diff(mask, axis=0)).mean() / mask.mean(),
-                )
-                scores[way].append((*changes, np.abs(error).mean()))
+            under, truth = (aligned(as_pictures(covers), points) > 127).all(0), aligned(frames, points)
+            results = map(facemend.restore, covered), facemend.restore_video(covered)
+            versions = [zip(*((each.image, each.mask) for each in way), strict=True) for way in results]
+            for way, (images, masks) in zip(scores, [*versions, (frames, covers)], strict=True):
+                image, mask = aligned(images, points), aligned(as_pictures(masks), points)
+                flicker, mask_change = np.abs(np.diff(image[:, under], axis=0)), np.abs(np.diff(mask, axis=0))
+                error = np.abs(image - truth)[:, under]
+                scores[way].append((flicker.mean(), 100 * mask_change.mean() / mask.mean(), error.mean()))
         for way, values in scores.items():
             print(f"| {kind} | {way} | " + " | ".join(f"{value:.1f}" for value in np.mean(values, 0)) + " |")
 

@@ -1,5 +1,7 @@
 """The command line. Each command imports what it needs when it runs, so that `--help` is instant."""
 
+import atexit
+import gc
 import os
 import signal
 import sys
@@ -20,6 +22,7 @@ def main() -> None:
     os.environ.setdefault("OPENCV_LOG_LEVEL", "OFF")
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # NumPy's products here are tiny, and idle threads spin
     signal.signal(signal.SIGTERM, signal.default_int_handler)  # so that drafts are removed, as on Ctrl-C
+    atexit.register(gc.freeze)  # or leaving spends a twentieth of a second collecting what is about to go anyway
     try:
         app()
     except FacemendError as error:

@@ -4,6 +4,7 @@ import hashlib
 import os
 import threading
 import zlib
+from collections.abc import Callable
 from contextlib import suppress
 from functools import cache
 from pathlib import Path
@@ -31,7 +32,7 @@ def capabilities() -> list[str]:
 
 
 def open_on_cpu(path: Path, runtime: Runtime, cache_key: str | None) -> Run:
-    threads = runtime.threads or cores()
+    threads = min(runtime.threads or cores(), runtime.callers if runtime.brief else cores())
     settings = {
         # Named outright: on Arm the default is f16, whose range these networks were not checked for.
         "INFERENCE_PRECISION_HINT": "bf16" if runtime.precision != "f32" and "BF16" in capabilities() else "f32",
@@ -39,10 +40,15 @@ def open_on_cpu(path: Path, runtime: Runtime, cache_key: str | None) -> Run:
         "NUM_STREAMS": min(runtime.callers, threads),
         "ENABLE_CPU_PINNING": False,  # decoders and encoders share the cores
     }
+
+    def compile_graph() -> Any:
+        model = _core().read_model(path)
+        if runtime.brief:
+            model.reshape({entry: [1, *list(entry.partial_shape)[1:]] for entry in model.inputs})
+        return _core().compile_model(model, "CPU", settings)
+
     try:
-        compiled = (
-            _compile_once(path, settings, cache_key) if cache_key else _core().compile_model(path, "CPU", settings)
-        )
+        compiled = _compile_once(compile_graph, path.stem, settings, cache_key) if cache_key else compile_graph()
     except RuntimeError as error:
         raise ModelError(f"{path}: can't be loaded: {' '.join(str(error).split())[-200:]}") from error
     own = threading.local()
@@ -56,13 +62,24 @@ def open_on_cpu(path: Path, runtime: Runtime, cache_key: str | None) -> Run:
             own.request.set_tensor(name, openvino.Tensor(array, shared_memory=True))
         return list(own.request.infer().to_tuple())
 
-    return run
+    def run_singly(feed: Feed) -> list[NDArray[Any]]:
+        if not hasattr(own, "request"):
+            own.request = compiled.create_infer_request()
+            own.inputs = {name: own.request.get_tensor(name).data for name in feed}
+        results = []
+        for row in range(len(next(iter(feed.values())))):
+            for name, value in feed.items():
+                own.inputs[name][0] = value[row]
+            results.append(own.request.infer().to_tuple())
+        return list(results[0]) if len(results) == 1 else [np.concatenate(rows) for rows in zip(*results, strict=True)]
+
+    return run_singly if runtime.brief else run
 
 
-def _compile_once(path: Path, settings: dict[str, Any], cache_key: str) -> Any:
+def _compile_once(compile_graph: Callable[[], Any], name: str, settings: dict[str, Any], cache_key: str) -> Any:
     """Compiling takes three times as long as loading the result, so the result is kept in the user's cache folder."""
     machine = (openvino.get_version(), _core().get_property("CPU", "FULL_DEVICE_NAME"), capabilities())
-    kind = f"{path.stem}-{settings['INFERENCE_PRECISION_HINT']}"
+    kind = f"{name}-{settings['INFERENCE_PRECISION_HINT']}"
     folder = platformdirs.user_cache_path("facemend", appauthor=False)
     stem = f"{kind}-{hashlib.sha256(repr((cache_key, machine)).encode()).hexdigest()[:16]}"
     for kept in folder.glob(f"{stem}-*.blob"):
@@ -74,7 +91,7 @@ def _compile_once(path: Path, settings: dict[str, Any], cache_key: str) -> Any:
                 compiled = _core().import_model(blob := openvino.Tensor(content, shared_memory=True), "CPU", settings)
                 compiled.blob = blob  # the model reads its weights from this memory but doesn't keep it alive
                 return compiled
-    compiled = _core().compile_model(path, "CPU", settings)
+    compiled = compile_graph()
     with suppress(OSError, OutputError):  # a read-only home only costs the time
         for stale in folder.glob(f"{kind}-*.blob"):
             stale.unlink()

@@ -30,6 +30,8 @@ class Runtime:
     """How many threads will call at once; they share the cores."""
     threads: int | None = None
     """The cores to use, if not all."""
+    brief: bool = False
+    """The network takes about a millisecond, so a CPU runs it fastest on one thread, with its shape fixed."""
 
     @property
     def takes_int8(self) -> bool:

@@ -20,7 +20,7 @@ from facemend.models.networks import (
     StructurePredictor,
 )
 
-BRIEF = {"landmarks", "streak", "structure"}  # over before a second thread could be woken
+BRIEF = {"landmarks", "streak", "structure"}
 
 
 class Models:
@@ -63,10 +63,8 @@ class Models:
         with self._locks[network]:
             if name not in self._graphs:
                 self.manifest.verified_files(network)
-                runtime = self.runtime
-                if name in BRIEF:
-                    runtime = replace(runtime, threads=min(runtime.callers, runtime.threads or runtime.callers))
-                key = repr(entry.files) if self.manifest.folder == SHIPPED else None
+                runtime = replace(self.runtime, brief=name in BRIEF)
+                key = repr((entry.files, runtime.brief)) if self.manifest.folder == SHIPPED else None
                 file = (
                     f"{name}.int8.onnx" if runtime.takes_int8 and f"{name}.int8.onnx" in entry.files else f"{name}.onnx"
                 )

@@ -15,8 +15,8 @@ from facemend.video.steady import steadied
 # Thumbnails of one person a second apart mostly differ by under 0.4; those of two people by over 0.6.
 SAME_PERSON, SAME_PERSON_OBSCURED = 0.5, 0.85
 MOMENTUM = 0.7
-RESTING_STEP = 0.008  # of the face's width in a frame
-CHECK_EVERY = 4
+QUICK_STEP = 0.015  # of the face's width in a frame
+CHECK_EVERY = 5
 
 
 @dataclass(frozen=True, eq=False)
@@ -82,8 +82,8 @@ class Person:
         return bool(np.hypot(*(new.centre - old.centre)) < reach and 0.6 < new.width / old.width < 1.7)
 
     def may_be_blurred(self) -> bool:
-        """Blur comes with motion, so a face that is sharp and at rest needs only an occasional check."""
-        return self.speed > RESTING_STEP or not self.last.clear or self.sharp_frames % CHECK_EVERY == 1
+        """Blur comes with motion, so a face that is sharp and slow needs only an occasional check."""
+        return self.speed > QUICK_STEP or not self.last.clear or self.sharp_frames % CHECK_EVERY == 1
 
     def observe(self, reading: Reading, crowded: bool) -> None:
         self.velocity = (reading.face.centre - self.last.face.centre) / (self.missed + 1)

@@ -14,12 +14,11 @@ from facemend.models.loader import Models
 from facemend.photo.locate import read_sharpened, view, with_mirrored
 from facemend.video.detector import CROP_MARGIN, CROP_SIZE, LandmarkDetector
 from facemend.video.loop import Moment, Sharpening
-from facemend.video.person import Person, Sighting
+from facemend.video.person import QUICK_STEP, Person, Sighting
 from facemend.video.sharpen import paste_change
 
 # Streaks, in crop coordinates, between which deblurring fades in: about 1% and 2.5% of the face's width.
 FAINT_STREAK, PLAIN_STREAK = 0.012, 0.035
-QUICK_STEP = 0.015  # of the face's width in a frame
 
 
 def refine(
