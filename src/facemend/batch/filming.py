@@ -80,6 +80,7 @@ class Track:
         return [task.output, self.overlay / task.name if is_folder else self.overlay]
 
     def produce(self, task: Task, stage: Stage, models: Models, progress: Progress) -> Tally:
+        models.prepare("quick_landmarker", *["streak_gauge"] * self.loop)
         table, *overlay = map(stage.draft, self.outputs(task))
         with VideoReader(task.source) as reader, ExitStack() as stack:
             writer = stack.enter_context(VideoWriter(overlay[0], reader)) if overlay else None

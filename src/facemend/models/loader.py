@@ -2,12 +2,13 @@
 
 import os
 import threading
+from contextlib import suppress
 from dataclasses import replace
 from functools import cache, cached_property
 from pathlib import Path
 from typing import get_args
 
-from facemend.errors import InputError
+from facemend.errors import InputError, ModelError
 from facemend.models.engine import Device, Precision, Run, Runtime, open_graph
 from facemend.models.manifest import SHIPPED, Manifest
 from facemend.models.networks import (
@@ -56,20 +57,29 @@ class Models:
     def point_count(self) -> int:
         return self.manifest.entry("landmarks").config["points"]
 
-    def graph(self, name: str) -> Run:
-        """By its file's stem: a network's name, or that and a part."""
+    def graph(self, name: str, exact: bool = False) -> Run:
+        """By its file's stem: a network's name, or that and a part. An `exact` one is never int8."""
         network = name.partition(".")[0]
         entry = self.manifest.entry(network)
+        rounded = self.runtime.takes_int8 and not exact and f"{name}.int8.onnx" in entry.files
+        file = f"{name}.int8.onnx" if rounded else f"{name}.onnx"
         with self._locks[network]:
-            if name not in self._graphs:
+            if file not in self._graphs:
                 self.manifest.verified_files(network)
                 runtime = replace(self.runtime, brief=name in BRIEF)
                 key = repr((entry.files, runtime.brief)) if self.manifest.folder == SHIPPED else None
-                file = (
-                    f"{name}.int8.onnx" if runtime.takes_int8 and f"{name}.int8.onnx" in entry.files else f"{name}.onnx"
-                )
-                self._graphs[name] = open_graph(self.manifest.folder / file, runtime, key)
-            return self._graphs[name]
+                self._graphs[file] = open_graph(self.manifest.folder / file, runtime, key)
+            return self._graphs[file]
+
+    def prepare(self, *wrappers: str) -> None:
+        """Start loading networks that will soon be needed, while the caller gets on with something else."""
+
+        def load() -> None:
+            with suppress(ModelError):  # the caller meets it again on first use
+                for wrapper in wrappers:
+                    getattr(self, wrapper)
+
+        threading.Thread(target=load, name="facemend-loader").start()
 
     @cached_property
     def detector(self) -> Detector:
@@ -77,7 +87,12 @@ class Models:
 
     @cached_property
     def landmarker(self) -> Landmarker:
-        return Landmarker(self.graph("landmarks"), self.manifest.entry("landmarks").config["size"])
+        return Landmarker(self.graph("landmarks", exact=True), self.manifest.entry("landmarks").config["size"])
+
+    @cached_property
+    def quick_landmarker(self) -> Landmarker:
+        """A third faster and a little noisier, for faces whose points will be averaged over several frames."""
+        return replace(self.landmarker, run=self.graph("landmarks"))
 
     @cached_property
     def mask_detector(self) -> MaskDetector:

@@ -14,6 +14,7 @@ from facemend.geometry.picture import ArrayPicture, Picture
 from facemend.geometry.schemes import scheme_of
 from facemend.geometry.windows import FACE_MARGIN, half_side, into, inverse, move, zoomed_out
 from facemend.models.loader import Models
+from facemend.models.networks import Landmarker
 
 MIRROR = np.diag([-1.0, 1.0, 1.0])
 BLURRED_DOUBT = 0.019  # a surer face isn't worth measuring for blur
@@ -26,28 +27,28 @@ def view(picture: Picture, window: Floats, size: int) -> Rgb:
     return crop(picture, window, size, kernel=cv2.INTER_LINEAR)
 
 
-def read(views: Sequence[Rgb], windows: Sequence[Floats], size_wh: tuple[int, int], models: Models) -> list[Face]:
+def read(views: Sequence[Rgb], windows: Sequence[Floats], size_wh: tuple[int, int], network: Landmarker) -> list[Face]:
     """One pass of the landmark network over the views through these windows, as a batch."""
     if not views:
         return []
     return [
         Face(move(window, points), errors * half_side(window), covered > 0.5, float(face), size_wh)
-        for window, points, errors, covered, face in zip(windows, *models.landmarker(np.stack(views)), strict=True)
+        for window, points, errors, covered, face in zip(windows, *network(np.stack(views)), strict=True)
     ]
 
 
 def look(picture: Picture, windows: Sequence[Floats], models: Models) -> list[Face]:
     views = [view(picture, window, models.landmarker.size) for window in windows]
-    return read(views, windows, picture.size_wh, models)
+    return read(views, windows, picture.size_wh, models.landmarker)
 
 
 def read_both_ways(seen: Rgb, window: Floats, size_wh: tuple[int, int], models: Models) -> Face:
-    return _mean(*read([seen, seen[:, ::-1]], [window, window @ MIRROR], size_wh, models))
+    return _mean(*read([seen, seen[:, ::-1]], [window, window @ MIRROR], size_wh, models.landmarker))
 
 
 def with_mirrored(plain: Face, seen: Rgb, window: Floats, models: Models) -> Face:
     """`read_both_ways`, where the plain reading is already at hand."""
-    return _mean(plain, *read([seen[:, ::-1]], [window @ MIRROR], plain.picture_wh, models))
+    return _mean(plain, *read([seen[:, ::-1]], [window @ MIRROR], plain.picture_wh, models.landmarker))
 
 
 def _mean(plain: Face, mirrored: Face) -> Face:

@@ -17,7 +17,7 @@ from facemend.photo.search import scales, sweep
 from facemend.video.detector import LandmarkDetector
 from facemend.video.likeness import thumbnail
 from facemend.video.loop import Loop
-from facemend.video.person import SAME_PERSON, Person, Reading, Sighting
+from facemend.video.person import QUICK_STEP, SAME_PERSON, Person, Reading, Sighting
 from facemend.video.refine import refine
 
 SEARCH_EVERY = 15  # frames between looks for newcomers
@@ -75,9 +75,9 @@ class Tracker:
             return [each for each in sightings if each.face.id == self._chosen_id]
         return [each for each in sightings if only is None or only == "largest" or each.face.id in only]
 
-    def _read(self, picture: Picture, windows: Sequence[Floats]) -> list[Reading]:
+    def _read(self, picture: Picture, windows: Sequence[Floats], quick: bool = False) -> list[Reading]:
         views = [view(picture, window, self.models.landmarker.size) for window in windows]
-        faces = read(views, windows, picture.size_wh, self.models)
+        faces = read(views, windows, picture.size_wh, self.models.quick_landmarker if quick else self.models.landmarker)
         return [Reading(*found, thumbnail(found[1])) for found in zip(faces, views, windows, strict=True)]
 
     def _centred(self, picture: Picture, reading: Reading) -> Reading:
@@ -91,7 +91,8 @@ class Tracker:
     def _follow(self, picture: Picture) -> dict[Person, Reading]:
         followed = [person for person in self.people if not person.missed]
         present = {}
-        for person, first in zip(followed, self._read(picture, [p.expected() for p in followed]), strict=True):
+        calm = bool(followed) and all(person.speed < QUICK_STEP and person.last.clear for person in followed)
+        for person, first in zip(followed, self._read(picture, [p.expected() for p in followed], calm), strict=True):
             reading = self._centred(picture, first)
             if not _holds(reading.face):  # a sudden stop, turn or spurt
                 tries = self._read(picture, [person.expected(momentum) for momentum in (-0.5, 1.6)])

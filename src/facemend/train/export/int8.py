@@ -15,7 +15,7 @@ from facemend.models.engine import Feed, Run, Runtime, open_graph
 from facemend.models.loader import Models
 from facemend.photos import restore
 
-QUANTISED = ("detector", "mask", "inpaint")  # the landmarks would gain little time, and lose precision
+QUANTISED = ("detector", "landmarks", "mask", "inpaint")
 WEIGHT_LEVELS = 63  # 7 bits, since without VNNI an x86 CPU adds pairs of products in 16 bits, and 8 would overflow
 NARROWEST = 32  # output channels; narrower layers gain little, and hold the finest detail
 MOST_FEEDS = 48
@@ -27,8 +27,8 @@ class _Recording(Models):
         super().__init__(folder, precision="f32")
         self.feeds: dict[str, list[Feed]] = defaultdict(list)
 
-    def graph(self, name: str) -> Run:
-        run = super().graph(name)
+    def graph(self, name: str, exact: bool = False) -> Run:
+        run = super().graph(name, exact)
 
         def recorded(feed: Feed) -> list[Any]:
             self.feeds[name].append({key: value.copy() for key, value in feed.items()})
