@@ -31,11 +31,16 @@ def capabilities() -> list[str]:
     return _core().get_property("CPU", "OPTIMIZATION_CAPABILITIES")
 
 
+def _has_bf16() -> bool:
+    """Whether the engine would choose bf16 itself."""
+    return _core().get_property("CPU", "INFERENCE_PRECISION_HINT") == openvino.Type.bf16
+
+
 def open_on_cpu(path: Path, runtime: Runtime, cache_key: str | None) -> Run:
     threads = min(runtime.threads or cores(), runtime.callers if runtime.brief else cores())
     settings = {
         # Named outright: on Arm the default is f16, whose range these networks were not checked for.
-        "INFERENCE_PRECISION_HINT": "bf16" if runtime.precision != "f32" and "BF16" in capabilities() else "f32",
+        "INFERENCE_PRECISION_HINT": "bf16" if runtime.precision != "f32" and _has_bf16() else "f32",
         "INFERENCE_NUM_THREADS": threads,
         "NUM_STREAMS": min(runtime.callers, threads),
         "ENABLE_CPU_PINNING": False,  # decoders and encoders share the cores

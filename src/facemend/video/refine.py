@@ -28,7 +28,8 @@ def refine(
     reading, sharpening, strength = person.last, None, 0.0
     face: Face | None = reading.face
     now = Moment(picture, reading.face.window, reading.face.points)
-    if loop and person.may_be_blurred():
+    # A blurred frame that is missed costs the points little, but would show in a deblurred video.
+    if loop and (person.loop.whole_head or person.may_be_blurred()):
         gauge = models.streak_gauge
         streak = gauge(reading.view if len(reading.view) == gauge.size else view(picture, reading.window, gauge.size))
         strength = float(np.interp(np.hypot(*streak), (FAINT_STREAK, PLAIN_STREAK), (0, 1)))
