@@ -89,7 +89,7 @@ def feed_for(name, picture):
     def plane(side):
         return image(side)[..., 0] / np.float32(255)
 
-    models.graph = lambda name: record
+    models.graph = lambda *_, **__: record
     size = models.manifest.entry(name).config.get("size", 256)
     calls = {
         "deblur": lambda: models.deblurrer([image(size)] * 3, plane(size // 2), plane(2)[0] / 10, None),
