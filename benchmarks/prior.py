@@ -5,7 +5,6 @@ last frame's again, or blank ones. The gain is in dB, in the face's box.
 """
 
 import sys
-from dataclasses import replace
 
 from facemend import Models
 from facemend.models.networks import StructurePredictor
@@ -14,7 +13,7 @@ from facemend.train.evaluate.deblurring import evaluate_deblurring
 
 for edges in ("predicted", "repeated", "blank"):
     models = Models(*sys.argv[2:])
-    models.deblurrer = replace(models.deblurrer, guided=edges != "blank")
+    models.guided = edges != "blank"
     if edges == "repeated":
         models.structure_predictor = StructurePredictor(lambda feed: [feed["newer"]])
     rows = evaluate_deblurring(Pack(sys.argv[1]), models).rows

@@ -7,7 +7,7 @@ from scenes import distance, head, inked, scribbled, stage, stranger, stroke
 
 from facemend import Models, Options, restore, restore_video
 from facemend.geometry.picture import ArrayPicture
-from facemend.inpainting.video import MOST_AHEAD, mending
+from facemend.inpainting.video import mending
 from facemend.tracking.tracker import Tracker
 
 MODELS = Models()
@@ -79,17 +79,18 @@ def test_live_frames_are_answered_at_once():
         assert len(asked) == frame.number and frame.changed == (frame.number > 1)
 
 
-def test_a_file_is_read_only_so_far_ahead():
-    read = []
+@pytest.mark.parametrize(("shape", "most"), [((48, 48), 120), ((2160, 3840), 45)])
+def test_a_file_is_read_only_so_far_ahead(shape, most):
+    read, grey = [], np.full((*shape, 3), 110, np.uint8)
 
     def pictures():
         for number in range(200):
-            read.append(picture := ArrayPicture(np.full((48, 48, 3), 110, np.uint8)))
+            read.append(picture := ArrayPicture(grey))
             picture.time = number / 25
             yield picture
 
     next(mending(pictures(), Tracker(Options(), MODELS)))
-    assert len(read) < 2 * MOST_AHEAD
+    assert len(read) < most
 
 
 @pytest.mark.parametrize("band", [0, 0.55])

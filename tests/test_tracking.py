@@ -5,14 +5,20 @@ from dataclasses import replace
 import cv2
 import numpy as np
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
 from scenes import distance, head, inked, stage, stranger
 
 from facemend import InputError, Options, samples
 from facemend.faces.sharpen import streaked
 from facemend.geometry.picture import ArrayPicture
+from facemend.geometry.windows import FACE_MARGIN
 from facemend.models.loader import shipped_models
-from facemend.tracking import person, pipeline
+from facemend.tracking import person, pipeline, tracker
 from facemend.tracking.cuts import JumpFinder
+from facemend.tracking.motion import MOMENTUM, Forecast
+from facemend.tracking.reading import OFF_CENTRE
+from facemend.tracking.stages import bursts, mapped_ahead, with_next
 from facemend.tracking.tracker import Tracker
 
 RATE = 25
@@ -30,8 +36,8 @@ def tracked(frames, **options):
 
 
 def deblurred(frames, **options):
-    tracker = Tracker(Options(**options), shipped_models(), whole_head=True)
-    return [step.picture.pixels for step in pipeline.deblurring(timed(frames), tracker)]
+    heads = Tracker(Options(**options), shipped_models(), whole_head=True)
+    return [step.picture.pixels for step in pipeline.deblurring(timed(frames), heads)]
 
 
 def ids(steps):
@@ -148,3 +154,42 @@ def test_deblurring_leaves_a_still_background_and_heeds_the_strength():
     face, beside = np.s_[80:150, 130:200], np.s_[60:170, 245:]
     assert distance(whole, frames[1], beside) < 0.1 and distance(whole, frames[1], face) > 2
     assert distance(half, frames[1], face) == pytest.approx(distance(whole, frames[1], face) / 2, rel=0.25)
+
+
+def test_the_length_of_a_burst_changes_no_result(monkeypatch):
+    frames = list(samples.shaken(stage((head(), 10, 20), (stranger(), 300, 20)), 30, shutter=1))
+
+    def reported():
+        steps = pipeline.tracking(timed(frames), Tracker(Options(), shipped_models()))
+        return [[face.to_dict() for face in step.faces] for step in steps]
+
+    usual = reported()
+    assert {len(faces) for faces in usual} == {2}
+    assert max(face["streak"] for faces in usual for face in faces) > 10
+    monkeypatch.setattr(tracker, "burst_length", lambda *_: 1)
+    assert reported() == usual
+
+
+@given(st.lists(st.integers(1, 5)), st.integers(0, 4))
+def test_stages_pass_on_every_item_in_order(items, ahead):
+    parts = list(mapped_ahead(list, bursts(items, lambda first: first), "test"))
+    assert [item for part in parts for item in part] == items
+    assert all(len(part) == part[0] for part in parts[:-1])
+    assert list(with_next(items, ahead)) == [(item, items[at + 1 : at + 1 + ahead]) for at, item in enumerate(items)]
+
+
+@given(st.floats(0, 1.5), st.floats(0, 6), st.floats(10, 40))
+def test_a_steady_swing_is_foreseen(pace, phase, reach):
+    forecast, misses = Forecast(), []
+    for frame in range(40):
+        step = reach * np.array([np.cos(pace * frame + phase), np.sin(pace * frame + phase) / 2])
+        misses.append(np.hypot(*(step - forecast.step)))
+        forecast.observe(step, width=100)
+    assert max(misses[20:]) < OFF_CENTRE * FACE_MARGIN * 50  # so the face is read only once
+
+
+def test_noise_teaches_no_motion():
+    forecast = Forecast()
+    for step in np.random.default_rng(0).normal(0, 0.1, (50, 2)):
+        forecast.observe(step, width=100)
+        assert forecast.step == pytest.approx(MOMENTUM * step, abs=0.02)

@@ -1,4 +1,3 @@
-from dataclasses import replace
 from functools import cache
 
 import numpy as np
@@ -124,8 +123,8 @@ def test_frames_must_keep_their_size():
 def test_edges_are_predicted_only_for_a_deblurrer_that_needs_them(guided):
     models, calls = Models(), []
     predictor = models.structure_predictor
-    assert not models.deblurrer.guided
-    models.deblurrer = replace(models.deblurrer, guided=guided)
+    assert not models.guided
+    models.guided = guided
     models.structure_predictor = lambda *maps: calls.append(maps) or predictor(*maps)
     assert np.mean(errors(track(shaken(1)[:12], models=models))) < 2
     assert bool(calls) == guided

@@ -53,13 +53,18 @@ def look(picture: Picture, windows: Sequence[Floats], models: Models) -> list[Fa
     return read(views, windows, picture.size_wh, models.landmarker)
 
 
-def read_both_ways(seen: Rgb, window: Floats, size_wh: tuple[int, int], models: Models) -> Face:
-    return _mean(*read([seen, seen[:, ::-1]], [window, window @ MIRROR], size_wh, models.landmarker))
+def read_both_ways(
+    views: Sequence[Rgb], windows: Sequence[Floats], size_wh: tuple[int, int], network: Landmarker
+) -> list[Face]:
+    return with_mirrored(read(views, windows, size_wh, network), views, windows, network)
 
 
-def with_mirrored(plain: Face, seen: Rgb, window: Floats, models: Models) -> Face:
-    """`read_both_ways`, where the plain reading is already at hand."""
-    return _mean(plain, *read([seen[:, ::-1]], [window @ MIRROR], plain.picture_wh, models.landmarker))
+def with_mirrored(
+    plain: Sequence[Face], views: Sequence[Rgb], windows: Sequence[Floats], network: Landmarker
+) -> list[Face]:
+    """`read_both_ways`, where the plain readings are already at hand."""
+    flipped = [cv2.flip(each, 1) for each in views]
+    return list(map(_mean, plain, read(flipped, [each @ MIRROR for each in windows], plain[0].picture_wh, network)))
 
 
 def _mean(plain: Face, mirrored: Face) -> Face:
@@ -73,17 +78,17 @@ def _mean(plain: Face, mirrored: Face) -> Face:
     )
 
 
-def with_features(picture: Picture, face: Face, models: Models) -> Face:
-    """The face with its lids, lips and irises read closely, if the models can do that."""
+def with_features(pictures: Sequence[Picture], faces: Sequence[Face], models: Models) -> list[Face]:
+    """Each picture's face with its lids, lips and irises read closely, if the models can do that."""
     if models.feature_reader is None:
-        return face
-    close = models.feature_reader(picture, face.points)
-    points, errors = face.points.copy(), face.errors.copy()
-    step, error_step = close.points[:-2] - points[_FEATURES], close.errors[:-2] - errors[_FEATURES]
-    worse = (_PART_MEANS @ close.errors[:-2]) / (_PART_MEANS @ errors[_FEATURES])
-    trust = np.interp(worse, (CLOSE_TRUSTED, CLOSE_IGNORED), (1, 0))[_PART]
-    taken = trust[:, None] * (_TAKEN @ step)
-    points[_FEATURES] += taken
-    errors[_FEATURES] += trust * CLOSE_SHARE * error_step
-    irises = close.points[-2:] + _PART_MEANS[:2] @ (taken - step)  # they keep their places between the lids
-    return replace(face, points=points, errors=errors, irises=irises)
+        return list(faces)
+    points, errors = np.array([face.points for face in faces]), np.array([face.errors for face in faces])
+    close = models.feature_reader(pictures, points)
+    step, close_errors = close.points[:, :-2] - points[:, _FEATURES], close.errors[:, :-2]
+    worse = (close_errors @ _PART_MEANS.T) / (errors[:, _FEATURES] @ _PART_MEANS.T)
+    trust = np.interp(worse, (CLOSE_TRUSTED, CLOSE_IGNORED), (1, 0))[:, _PART]
+    taken = trust[..., None] * (_TAKEN @ step)
+    points[:, _FEATURES] += taken
+    errors[:, _FEATURES] += trust * CLOSE_SHARE * (close_errors - errors[:, _FEATURES])
+    irises = close.points[:, -2:] + _PART_MEANS[:2] @ (taken - step)  # they keep their places between the lids
+    return [replace(face, points=points[at], errors=errors[at], irises=irises[at]) for at, face in enumerate(faces)]

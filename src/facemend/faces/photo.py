@@ -11,7 +11,15 @@ from facemend.faces import finding
 from facemend.faces.confidence import detector_score, rated
 from facemend.faces.landmarks import look, read_both_ways, view, with_features
 from facemend.faces.moved import moved
-from facemend.faces.sharpen import LEAST_STREAK_PIXELS, gauge, gauge_closely, paste_change, read_sharpened, sharpen
+from facemend.faces.sharpen import (
+    LEAST_STREAK_PIXELS,
+    cut_out,
+    gauge,
+    gauge_closely,
+    paste_change,
+    read_sharpened,
+    sharpen,
+)
 from facemend.geometry.face import Face
 from facemend.geometry.picture import ArrayPicture, Picture
 from facemend.geometry.schemes import mean_shape
@@ -69,12 +77,14 @@ def landmarks_in(picture: Picture, options: Options, models: Models) -> list[Fac
 
 def polish(picture: Picture, face: Face, models: Models) -> Face:
     """The face read again, as exactly as the networks can."""
-    plain = read_both_ways(view(picture, face.window, models.landmarker.size), face.window, picture.size_wh, models)
+    network = models.landmarker
+    (plain,) = read_both_ways([view(picture, face.window, network.size)], [face.window], picture.size_wh, network)
     streak = gauge(picture, plain.window, models)
     if math.hypot(*streak) < HARMFUL_STREAK:
-        better = with_features(picture, plain, models)
+        (better,) = with_features([picture], [plain], models)
     else:
-        sharp = read_sharpened(plain, sharpen(picture, plain, streak, models, "face"), models)
+        sharpening = sharpen(cut_out(picture, plain, streak, models, "face"), models)
+        (sharp,) = read_sharpened([plain], [sharpening], network, models)
         better = replace(sharp, points=sharp.points + BLURRED_SHARE * (plain.points - sharp.points))
     better = rated(better, detector_score(picture, plain, models))
     return replace(better, id=face.id, streak=math.hypot(*streak) * float(half_side(plain.window)))
@@ -96,7 +106,7 @@ def deblur_photo(pixels: Rgb, options: Options, models: Models) -> Deblurred:
         faces.append(replace(face, streak=math.hypot(*streak) * float(half_side(face.window))))
         if options.strength and _is_streaked(source, face, streak, models):
             # From the result so far, so that hair which two heads' windows share isn't sharpened twice.
-            sharpening = sharpen(result, face, streak, models, "head")
+            sharpening = sharpen(cut_out(result, face, streak, models, "head"), models)
             paste_change(result, sharpening.change, sharpening.window, options.strength * moved(face, sharpening, []))
     mask = np.zeros(pixels.shape[:2], bool) if result.pixels is pixels else (result.pixels != pixels).any(2)
     return Deblurred(result.pixels, mask, tuple(faces))

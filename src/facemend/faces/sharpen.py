@@ -15,8 +15,9 @@ from facemend.geometry.crops import bounds, crop, to_source, uncrop
 from facemend.geometry.edges import edge_map
 from facemend.geometry.face import Face
 from facemend.geometry.picture import ArrayPicture, Picture
-from facemend.geometry.windows import FACE_MARGIN, alignment, into, inverse, move, zoomed_out
+from facemend.geometry.windows import FACE_MARGIN, alignment, half_side, into, inverse, zoomed_out
 from facemend.models.loader import Models
+from facemend.models.networks import Deblurrer, Landmarker
 
 Extent = Literal["head", "face", "points"]
 """What to deblur: the face with its hair, the face alone, or that as coarsely as a video's points allow."""
@@ -36,6 +37,19 @@ class Moment:
 
     picture: Picture
     points: Points
+
+
+@dataclass(frozen=True)
+class Blurred:
+    """What the deblurrer is shown of a face."""
+
+    extent: Extent
+    window: Floats
+    views: list[Rgb]
+    """The blurred crop is the last."""
+    edges: Floats | None
+    streak: Floats
+    """(x, y) in the crop's pixels."""
 
 
 @dataclass(frozen=True)
@@ -74,7 +88,11 @@ def streaked(image: Rgb | Floats, streak: Floats) -> Floats:
     return cv2.filter2D(image, -1, shares[:, 1].T @ shares[:, 0] / len(path), borderType=cv2.BORDER_REPLICATE)
 
 
-def sharpen(
+def deblurrer_for(extent: Extent, models: Models) -> Deblurrer:
+    return models.quick_deblurrer if extent == "points" else models.deblurrer
+
+
+def cut_out(
     picture: Picture,
     face: Face,
     streak: Floats,
@@ -83,13 +101,12 @@ def sharpen(
     *,
     others: Sequence[Moment] = (),
     edges: Floats | None = None,
-    state: Floats | None = None,
-) -> Sharpening:
+) -> Blurred:
     """`face` is as read from the blurred picture, and `streak` as gauged in its window.
 
-    A video adds `others` to borrow detail from, the best first; the predicted `edges`; and the last frame's `state`.
+    A video adds `others` to borrow detail from, the best first, and the predicted `edges`.
     """
-    network = models.deblurrer
+    network = deblurrer_for(extent, models)
     # The network is convolutional, so it can see more than its own window, or see that more coarsely.
     rim = 8 * max(round((HEAD_MARGIN / network.margin - 1) * network.size / 16), 0) if extent == "head" else 0
     own, kernel = (network.coarse_size, cv2.INTER_LINEAR) if extent == "points" else (network.size, cv2.INTER_CUBIC)
@@ -107,17 +124,22 @@ def sharpen(
             context = [_registered(other, seen, stand_in, in_pixels) for other in context]
         context += [stand_in] * (CONTEXT - len(context))
     if network.guided or (extent != "points" and not others):  # with no frames to borrow from, edges tell much
-        edges = np.pad(face_edges(face, models) if edges is None else edges, rim // 2)
-    change, state = network([*context[::-1], seen], edges, in_pixels, state)
-    if extent == "head":  # a step towards a result that, streaked again, is the input: it takes back what was made up
+        edges = np.pad(face_edges(face, network) if edges is None else edges, rim // 2)
+    return Blurred(extent, window, [*context[::-1], seen], edges, in_pixels)
+
+
+def sharpen(blurred: Blurred, models: Models, state: Floats | None = None) -> Sharpening:
+    """A video adds the last frame's `state`."""
+    seen, streak = blurred.views[-1], blurred.streak
+    change, state = deblurrer_for(blurred.extent, models)(blurred.views, blurred.edges, streak, state)
+    if blurred.extent == "head":  # a step towards a result that, streaked again, is the input: less is made up
         grey, restored = (cv2.cvtColor(each, cv2.COLOR_RGB2GRAY) for each in (seen, seen + change))
-        change += FIDELITY * streaked(grey - streaked(restored, in_pixels), in_pixels)[..., None]
-    return Sharpening(window, seen, change, in_pixels, state)
+        change += FIDELITY * streaked(grey - streaked(restored, streak), streak)[..., None]
+    return Sharpening(blurred.window, seen, change, streak, state)
 
 
-def face_edges(face: Face, models: Models) -> Floats:
+def face_edges(face: Face, network: Deblurrer) -> Floats:
     """The face's edge map in the deblurrer's own window."""
-    network = models.deblurrer
     return edge_map(into(face.window, face.points) * (FACE_MARGIN / network.margin), network.size // 2)
 
 
@@ -137,19 +159,20 @@ def _bent(image: Rgb, flow: Floats, kernel: int) -> Rgb:
     return cv2.remap(image, flow, None, kernel | cv2.WARP_RELATIVE_MAP, borderMode=cv2.BORDER_REPLICATE)
 
 
-def read_sharpened(face: Face, sharpening: Sharpening, models: Models) -> Face:
-    """A blurred face read again with the deblurrer's change added, lids and lips too."""
-    sharp = ArrayPicture(cv2.add(sharpening.seen, sharpening.change, dtype=cv2.CV_8U))
-    window = inverse(sharpening.to_picture) @ face.window
-    better = read_both_ways(view(sharp, window, models.landmarker.size), window, face.picture_wh, models)
-    better = with_features(sharp, better, models)
-    return replace(
-        better,
-        points=move(sharpening.to_picture, better.points),
-        irises=None if better.irises is None else move(sharpening.to_picture, better.irises),
+def read_sharpened(
+    faces: Sequence[Face], sharpenings: Sequence[Sharpening], network: Landmarker, models: Models
+) -> list[Face]:
+    """Blurred faces read again with the deblurrer's change added, lids and lips too."""
+    sharp = [ArrayPicture(cv2.add(each.seen, each.change, dtype=cv2.CV_8U)) for each in sharpenings]
+    to_pictures = np.array([each.to_picture for each in sharpenings])
+    windows = list(inverse(to_pictures) @ np.array([face.window for face in faces]))
+    views = [view(picture, window, network.size) for picture, window in zip(sharp, windows, strict=True)]
+    better = with_features(sharp, read_both_ways(views, windows, faces[0].picture_wh, network), models)
+    return [
         # The networks can't know that this sharpness was restored, so the errors are partly the blurred reading's.
-        errors=(better.errors * math.hypot(*sharpening.to_picture[:2, 0]) + face.errors) / 2,
-    )
+        replace(new.moved(matrix), errors=(new.errors * half_side(matrix) + blurred.errors) / 2)
+        for blurred, new, matrix in zip(faces, better, to_pictures, strict=True)
+    ]
 
 
 @cache

@@ -1,7 +1,7 @@
 """A face that was found."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
 
@@ -12,7 +12,7 @@ from facemend.geometry.measures import MEASURES
 from facemend.geometry.picture import Box
 from facemend.geometry.pose import HeadPose, head_poses
 from facemend.geometry.schemes import CORNERS, GAPS, WFLW
-from facemend.geometry.windows import FACE_MARGIN, half_side, upright
+from facemend.geometry.windows import FACE_MARGIN, half_side, move, upright
 
 SAME_PLACE, SAME_PLACE_UPSIDE_DOWN = 0.5, 0.95  # widths between two centres; even cheek to cheek, faces are 0.7 apart
 
@@ -105,6 +105,11 @@ class Face:
     def uncertainty(self) -> float:
         """The points' mean expected error as a share of the face's width."""
         return float(self.errors.sum()) / len(self.errors) / self.width
+
+    def moved(self, matrix: Floats) -> "Face":
+        """With its points and irises taken through a 3 x 3 matrix."""
+        irises = None if self.irises is None else move(matrix, self.irises)
+        return replace(self, points=move(matrix, self.points), irises=irises)
 
     def level_with(self, other: "Face") -> bool:
         """Whether the two are rolled within 60 degrees of each other."""

@@ -8,6 +8,9 @@ import numpy as np
 
 from facemend.arrays import Floats, Mask, Rgb
 
+BURST_PIXELS, BURST_FACES = 16_000_000, 16  # at most, which bounds the memory
+SHORTEST_BURST = 2
+
 
 class Box(NamedTuple):
     """Whole pixels; `right` and `bottom` are exclusive."""
@@ -97,6 +100,11 @@ class Picture(Protocol):
     def put(self, box: Box, pixels: Rgb, where: Mask) -> None:
         """Replace the pixels of `box` that are in `where`. Unlike adding a difference, it leaves no trace of them."""
         ...
+
+
+def burst_length(size_wh: tuple[int, int], faces: int = 1) -> int:
+    """How many frames a stage of a video job takes in a row. Changing stage at each frame empties the CPU's caches."""
+    return max(min(BURST_PIXELS // (size_wh[0] * size_wh[1]), BURST_FACES // max(faces, 1)), SHORTEST_BURST)
 
 
 def shrink(pixels: Rgb, size_wh: tuple[int, int]) -> Rgb:

@@ -115,7 +115,7 @@ class Painter:
         eyes = Box.around(as_68(face.points)[36:48])
         if laid([share], eyes).any():
             (mended,) = look(self.picture, [face.window], self.models)
-            match_eyes(self.picture, with_features(self.picture, mended, self.models).points, self.mask)
+            match_eyes(self.picture, with_features([self.picture], [mended], self.models)[0].points, self.mask)
 
     def _paint_background(self, patch: Patch, faces: Sequence[Face]) -> None:
         box = surroundings(patch).within(self.picture.size_wh)

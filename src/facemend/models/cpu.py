@@ -26,7 +26,7 @@ import openvino
 # without end. This many hold the handful of shapes that a video goes through.
 KERNELS_KEPT = 200
 MOST_COPIES = 4  # of a brief network; past that, Python's share of each call leaves nothing to gain
-ROWS_PER_THREAD = 2  # fewer take less time than starting the thread
+ROWS_PER_THREAD = 10  # fewer don't repay another thread, and another copy of the weights in the cache
 
 _homes: list[int] = []
 """The process that first compiled a graph. OpenVINO's threads exist only there, and not in a fork of it."""

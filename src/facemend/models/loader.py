@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import get_args
 
 from facemend.errors import InputError, ModelError
-from facemend.models.engine import Device, Infer, Precision, Runtime, open_graph
+from facemend.models.engine import Device, Infer, Precision, Runtime, cores, open_graph
 from facemend.models.manifest import SHIPPED, Manifest
 from facemend.models.networks import (
     Deblurrer,
@@ -27,6 +27,7 @@ from facemend.models.runtime import Shapes
 from facemend.models.sam import Segmenter, open_segmenter
 
 BRIEF = {"landmarks", "features", "streak", "structure"}
+OTHER_STAGES = 2  # the cores that decoding, following and reading keep busy while `track` deblurs
 USUAL_SHAPES: dict[str, Shapes] = {
     "inpaint": {"image": (256, 256, 3), "hole": (256, 256), "edges": (128, 128)},
     "scratches": {"image": (ScratchFinder.size, ScratchFinder.size, 3)},
@@ -55,7 +56,7 @@ class Models:
             raise InputError(f"a folder of models is a path, not {type(folder).__name__}")
         self.manifest = Manifest.read(SHIPPED if folder is None else Path(folder))
         self.runtime = Runtime(device, precision, callers, threads)
-        self._graphs: dict[tuple[str, bool], Infer] = {}
+        self._graphs: dict[tuple[str, bool, int | None], Infer] = {}
         self._locks = {name: threading.Lock() for name in self.manifest.entries}
         self._segmenter: Segmenter | None = None
         self._segmenter_lock = threading.Lock()
@@ -79,12 +80,13 @@ class Models:
         entry = self.manifest.entry(network)
         rounded = self.runtime.takes_int8 and not exact and f"{name}.int8.onnx" in entry.files
         file = f"{name}.int8.onnx" if rounded else f"{name}.onnx"
+        runtime = replace(self.runtime, brief=name in BRIEF or bool(small), shapes=small or self._usual_shapes(name))
+        if name == "deblur" and not exact:  # its idle threads would spin against the tracker's other stages
+            available = runtime.threads or cores()
+            runtime = replace(runtime, threads=max(available - OTHER_STAGES, min(runtime.callers, available)))
         with self._locks[network]:
-            if (slot := (file, bool(small))) not in self._graphs:
+            if (slot := (file, bool(small), runtime.threads)) not in self._graphs:
                 self.manifest.verified_files(network)
-                runtime = replace(
-                    self.runtime, brief=name in BRIEF or bool(small), shapes=small or self._usual_shapes(name)
-                )
                 key = repr((entry.files, runtime.brief)) if self.manifest.folder == SHIPPED else None
                 self._graphs[slot] = open_graph(self.manifest.folder / file, runtime, key)
             return self._graphs[slot]
@@ -122,7 +124,7 @@ class Models:
 
     @cached_property
     def quick_landmarker(self) -> Landmarker:
-        """A third faster and a little noisier, for faces whose points will be averaged over several frames."""
+        """A third faster and a little noisier, for clear faces in video, whose points are averaged."""
         return replace(self.landmarker, run=self.graph("landmarks"))
 
     @cached_property
@@ -163,10 +165,25 @@ class Models:
         return StructurePredictor(self.graph("structure"))
 
     @cached_property
-    def deblurrer(self) -> Deblurrer:
+    def guided(self) -> bool:
+        """Whether the deblurrer gets predicted edges. In video, one that is told the motion does as well without."""
         config = self.manifest.entry("deblur").config
-        guided = config["edges"] and not config["motion"]
-        return Deblurrer(self.graph("deblur"), config["size"], config["margin"], tuple(config["widths"]), guided)
+        return config["edges"] and not config["motion"]
+
+    @cached_property
+    def deblurrer(self) -> Deblurrer:
+        return self._deblurrer(exact=True)
+
+    @cached_property
+    def quick_deblurrer(self) -> Deblurrer:
+        """About a level noisier, for pictures that only the landmark network will see."""
+        return self._deblurrer(exact=False)
+
+    def _deblurrer(self, exact: bool) -> Deblurrer:
+        config = self.manifest.entry("deblur").config
+        return Deblurrer(
+            self.graph("deblur", exact), config["size"], config["margin"], tuple(config["widths"]), self.guided
+        )
 
     @property
     def segmenter(self) -> Segmenter | None:

@@ -1,6 +1,7 @@
 """One typed wrapper a network. Pictures are uint8 RGB, channels last; points are in crop coordinates."""
 
 import math
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import ClassVar, NamedTuple
 
@@ -74,9 +75,9 @@ class Landmarker:
 
 class Features(NamedTuple):
     points: Floats
-    """[34, 2] in the picture's pixels: those of `FEATURE_POINTS`, then the left and the right iris."""
+    """[N, 34, 2] in the picture's pixels: those of `FEATURE_POINTS`, then the left and the right iris."""
     errors: Floats
-    """[34], in pixels."""
+    """[N, 34], in pixels."""
 
 
 @dataclass(frozen=True)
@@ -84,13 +85,13 @@ class FeatureReader:
     run: Infer
     size: int
 
-    def __call__(self, picture: Picture, points: Points) -> Features:
-        """Lids, lips and irises, read closely where a face's 68 `points` put its eyes and mouth."""
+    def __call__(self, pictures: Sequence[Picture], points: Points) -> Features:
+        """Lids, lips and irises, read closely where `points`, [N, 68, 2], put each picture's eyes and mouth."""
         windows = feature_windows(points)
-        views = np.concatenate(crops(picture, windows, self.size, cv2.INTER_LINEAR))
-        (found,), (log_error,) = self.run({"views": views[None]})
-        own = windows[_VIEW_OF_POINT]
-        return Features(move(own, found[:, None])[:, 0], np.exp(log_error) * half_side(own))
+        views = [crops(*pair, self.size, cv2.INTER_LINEAR) for pair in zip(pictures, windows, strict=True)]
+        found, log_error = self.run({"views": np.reshape(views, (len(views), -1, self.size, 3))})
+        own = windows[:, _VIEW_OF_POINT]
+        return Features(move(own, found[:, :, None])[:, :, 0], np.exp(log_error) * half_side(own))
 
 
 @dataclass(frozen=True)
@@ -166,7 +167,6 @@ class Deblurrer:
     """The window that it was trained on, in squares around the points."""
     widths: tuple[int, ...]
     guided: bool
-    """Whether it is given the predicted edges. In video, one that is told the motion does as well without."""
     SHUTTER: ClassVar[float] = 0.7
     """The share of a frame's motion that it expects to find as blur."""
 

@@ -13,10 +13,10 @@ from facemend.faces.landmarks import view
 from facemend.geometry.picture import Picture
 from facemend.models.loader import Models
 from facemend.tracking.likeness import appearance, difference
+from facemend.tracking.motion import MOMENTUM, Forecast
 from facemend.tracking.reading import Reading, centred, read_at
 
-MOMENTUM = 0.7  # of the last step, expected again
-SURPRISES = (-0.5, 1.6)  # the momentum of a sudden stop or turn, and of a spurt
+SURPRISES = (-0.5, MOMENTUM, 1.6)  # of the last step: a sudden stop or turn, the end of a swing, and a spurt
 
 # Differences in appearance. Two people in one studio differ by 0.15 or more, and most pairs by over 0.3.
 STEP_AT_REST = 0.11  # allowed from frame to frame; a face that has been changing or moving is allowed more
@@ -47,6 +47,7 @@ class Person:
     named: bool = False
     """The user pointed at this face, so the detector has no say."""
     velocity: Floats = field(default_factory=lambda: np.zeros(2))
+    forecast: Forecast = field(default_factory=Forecast)
     usual_step: float = 0.03
     """The difference in appearance from frame to frame, lately."""
     samples: deque[Reading] = field(default_factory=lambda: deque(maxlen=SAMPLES))
@@ -68,14 +69,15 @@ class Person:
         """In widths of the face a frame."""
         return math.hypot(*self.velocity) / self.last.face.width
 
-    def expected(self, momentum: float = MOMENTUM) -> Floats:
-        return _shifted(self.last.face.window, momentum * self.velocity)
+    def expected(self) -> Floats:
+        return _shifted(self.last.face.window, self.forecast.step)
 
     def settle(self, picture: Picture, first: Reading, models: Models) -> Reading | None:
         """This person in the next frame, from a first reading in the expected window. None if they aren't there."""
-        reading = centred(picture, first, models)
+        reading = centred(picture, first, models, rounded=self.last.clear)
         if not reading.holds:
-            tries = read_at(picture, [self.expected(momentum) for momentum in SURPRISES], models)
+            windows = [_shifted(self.last.face.window, share * self.velocity) for share in SURPRISES]
+            tries = read_at(picture, windows, models)
             reading = centred(picture, min(tries, key=lambda each: each.face.uncertainty), models)
         return reading if reading.holds and self._continues_as(picture, reading) else None
 
@@ -133,6 +135,7 @@ class Person:
 
     def observe(self, reading: Reading, crowded: bool) -> None:
         self.velocity = (reading.face.centre - self.last.face.centre) / (self.missed + 1)
+        self.forecast.observe(self.velocity, reading.face.width)
         if not self.missed and reading is not self.last:
             self.usual_step += (reading.step - self.usual_step) / 2
         if self.unsampled >= SAMPLE_EVERY and reading.clear and not (crowded and self.samples):

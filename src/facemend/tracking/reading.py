@@ -99,13 +99,13 @@ def read_at(picture: Picture, windows: Sequence[Floats], models: Models, rounded
     return [Reading(*found) for found in zip(faces, views, windows, strict=True)]
 
 
-def centred(picture: Picture, reading: Reading, models: Models) -> Reading:
+def centred(picture: Picture, reading: Reading, models: Models, rounded: bool = False) -> Reading:
     """Read again, up to twice, if the face was not where it was looked for."""
     for _ in range(2):
         off = np.abs(reading.face.window - reading.window).max() / half_side(reading.window)
         if not OFF_CENTRE < off < RUNAWAY:
             break
-        (reading,) = read_at(picture, [reading.face.window], models)
+        (reading,) = read_at(picture, [reading.face.window], models, rounded)
     return reading
 
 

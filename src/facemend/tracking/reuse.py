@@ -1,6 +1,6 @@
 """A face that has only moved as a whole needs no second close reading: the first one moves with it."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cached_property
 
 import cv2
@@ -8,8 +8,7 @@ import numpy as np
 
 from facemend.arrays import Floats, Rgb
 from facemend.geometry.crops import to_source
-from facemend.geometry.face import Face
-from facemend.geometry.windows import alignment, inverse, move, pixel_window, zoomed_out
+from facemend.geometry.windows import alignment, inverse, pixel_window, zoomed_out
 from facemend.tracking.reading import Reading
 
 MOST_CHANGE = 0.35  # of the face's contrast, anywhere on it; a glance or the start of a blink makes more
@@ -26,18 +25,18 @@ def _inner(view: Rgb, window: Floats) -> Rgb:
 
 
 @dataclass
-class Refined:
+class Anchor:
+    """The last reading that was followed by a close one."""
+
     reading: Reading
-    face: Face
-    """What mirroring, deblurring and the close views made of the reading."""
     reuses: int = 0
 
     @cached_property
     def _seen(self) -> Rgb:
         return _inner(self.reading.view, np.eye(3))
 
-    def moved_to(self, reading: Reading) -> Face | None:
-        """The refined face at the place of a later reading, or None if anything on it has changed."""
+    def motion_to(self, reading: Reading) -> Floats | None:
+        """The matrix that takes the face to a later reading's place, or None if anything on it has changed."""
         if self.reuses >= MOST_REUSES:
             return None
         motion = alignment(self.reading.face.points, reading.face.points)
@@ -45,5 +44,4 @@ class Refined:
         if cv2.norm(self._seen, now, cv2.NORM_INF) > MOST_CHANGE * cv2.meanStdDev(self._seen)[1][0, 0]:
             return None
         self.reuses += 1
-        irises = None if self.face.irises is None else move(motion, self.face.irises)
-        return replace(self.face, points=move(motion, self.face.points), irises=irises)
+        return motion

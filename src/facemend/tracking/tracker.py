@@ -2,22 +2,21 @@
 
 from collections import deque
 from collections.abc import Iterable, Iterator, Sequence
-from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import dataclass, field, replace
+from itertools import chain
 from weakref import WeakKeyDictionary
 
 from facemend.geometry.face import Face
-from facemend.geometry.picture import Picture
+from facemend.geometry.picture import Picture, burst_length
 from facemend.geometry.smoothing import steadied_face
 from facemend.models.loader import Models
 from facemend.options import Options
 from facemend.tracking.cuts import JumpFinder
 from facemend.tracking.detector import LandmarkDetector
 from facemend.tracking.follower import Followed, Follower
-from facemend.tracking.loop import REACH, Loop, Neighbour, Settings, Sighting
+from facemend.tracking.loop import REACH, Loop, Neighbour, Settings, Sighting, Turn, complete
 from facemend.tracking.person import Person
-
-FOLLOWED_AHEAD = 8  # frames, to ride out the one in which the whole picture is searched
+from facemend.tracking.stages import bursts, mapped_ahead, with_next
 
 
 @dataclass(frozen=True)
@@ -34,12 +33,15 @@ class Tracked:
     """The frames before and after, as far as they are known and of the same shot."""
 
 
-@dataclass
-class _Run:
-    """A person's unbroken run of frames."""
+@dataclass(frozen=True)
+class _Begun:
+    """A frame whose faces are not yet read closely."""
 
-    loop: Loop
-    shown: Face | None = None
+    frame: Followed
+    turns: dict[Person, Turn]
+    """From the left."""
+    loops: dict[Person, Loop]
+    adjacent: list[Picture]
 
 
 class Tracker:
@@ -55,7 +57,8 @@ class Tracker:
         self._settings = Settings(models, detector, loop, whole_head, reuses=options.smoothing)
         self._follower, self._jumps = Follower(options, models), JumpFinder()
         self._past: deque[Followed] = deque(maxlen=REACH)
-        self._runs: dict[Person, _Run] = {}
+        self._loops: dict[Person, Loop] = {}
+        self._shown: dict[Person, Face] = {}
         self._ids: WeakKeyDictionary[Person, int] = WeakKeyDictionary()
         self._people_seen = 0
         self._largest_id: int | None = None
@@ -63,60 +66,80 @@ class Tracker:
     def answer(self, picture: Picture) -> Tracked:
         """The next live frame's results, from it and the past alone."""
         (frame,) = self._follower.step(picture, self._jumps.jumps(picture), look_ahead=False)
-        return self._report(self._gauged(frame), [])
+        (tracked,) = self._report(self._deblur(self._begin([(frame, [])])))
+        return tracked
 
     def read_through(self, pictures: Iterable[Picture]) -> Iterator[Tracked]:
         """Each frame's results, with the help of some later frames."""
-        waiting: deque[Followed] = deque()
-        for frame in self._followed(pictures):
-            waiting.append(self._gauged(frame))
-            if len(waiting) > REACH:
-                yield self._report(waiting.popleft(), waiting)
-        while waiting:
-            yield self._report(waiting.popleft(), waiting)
+        seen = ((picture, self._jumps.jumps(picture)) for picture in pictures)
+        unfollowed = bursts(seen, lambda pair: burst_length(pair[0].size_wh, len(self._loops)))
+        followed = mapped_ahead(self._follow, chain(unfollowed, [[]]), "follower")
+        frames = with_next(chain.from_iterable(followed), REACH)
+        if self._settings.in_step:
+            begun: Iterable[list[_Begun]] = (self._deblur(self._begin([pair])) for pair in frames)
+        else:
+            unbegun = bursts(frames, lambda pair: burst_length(pair[0].picture.size_wh, len(pair[0].readings)))
+            begun = mapped_ahead(self._deblur, map(self._begin, unbegun), "deblurrer")
+        return chain.from_iterable(map(self._report, begun))
 
-    def _followed(self, pictures: Iterable[Picture]) -> Iterator[Followed]:
-        """Following runs a few frames ahead on a thread of its own, so that refining has the other core."""
-        with ThreadPoolExecutor(1, "facemend-follower") as worker:
-            pending: deque[Future[list[Followed]]] = deque()
-            for picture in pictures:
-                pending.append(worker.submit(self._follower.step, picture, self._jumps.jumps(picture), look_ahead=True))
-                if len(pending) > FOLLOWED_AHEAD:
-                    yield from pending.popleft().result()
-            pending.append(worker.submit(self._follower.finish))
-            while pending:
-                yield from pending.popleft().result()
+    def _follow(self, burst: list[tuple[Picture, bool]]) -> list[Followed]:
+        """An empty burst ends the video."""
+        if not burst:
+            return self._follower.finish()
+        return [frame for picture, jumped in burst for frame in self._follower.step(picture, jumped, look_ahead=True)]
 
-    def _gauged(self, frame: Followed) -> Followed:
-        for reading in frame.readings.values():
-            reading.measure_streak(frame.picture, self.models)
-        return frame
+    def _begin(self, burst: Sequence[tuple[Followed, list[Followed]]]) -> list[_Begun]:
+        """Each frame comes with those that follow it."""
+        for frame in [first for first, _ in burst] + burst[-1][1]:
+            for reading in frame.readings.values():
+                if reading.streak is None:
+                    reading.measure_streak(frame.picture, self.models)
+        return [self._begin_frame(frame, future) for frame, future in burst]
 
-    def _report(self, frame: Followed, future: Sequence[Followed]) -> Tracked:
+    def _begin_frame(self, frame: Followed, future: Sequence[Followed]) -> _Begun:
         if frame.cut:
             self._past.clear()
         nearby = [*enumerate(self._past, -len(self._past)), *enumerate(future, 1)]
-        self._runs = {person: self._runs.get(person) or _Run(Loop(self._settings)) for person in frame.readings}
-        sightings = []
-        for person in sorted(frame.readings, key=lambda each: frame.readings[each].face.centre[0]):
-            neighbours = [Neighbour(at, f.picture, f.readings[person]) for at, f in nearby if person in f.readings]
-            if sighting := self._runs[person].loop.turn(frame.picture, frame.readings[person], neighbours):
-                sightings.append(replace(sighting, face=self._finished(sighting.face, person, frame)))
-        sightings.sort(key=lambda each: each.face.id)
+        self._loops = {person: self._loops.get(person) or Loop(self._settings) for person in frame.readings}
+        turns = {}
+        for person, reading in sorted(frame.readings.items(), key=lambda item: item[1].face.centre[0]):
+            neighbours = (Neighbour(at, f.picture, f.readings[person]) for at, f in nearby if person in f.readings)
+            turns[person] = self._loops[person].begin(frame.picture, reading, neighbours)
         self._past.append(frame)
         adjacent = [other.picture for at, other in nearby if at == -1 or (at == 1 and not other.cut)]
-        return Tracked(frame.picture, sightings, self._chosen(sightings), frame.cut, adjacent)
+        return _Begun(frame, turns, self._loops, adjacent)
 
-    def _finished(self, face: Face, person: Person, frame: Followed) -> Face:
-        run, reading = self._runs[person], frame.readings[person]
+    @staticmethod
+    def _deblur(burst: list[_Begun]) -> list[_Begun]:
+        for begun in burst:
+            for person, turn in begun.turns.items():
+                begun.loops[person].deblur(turn)
+        return burst
+
+    def _report(self, burst: Sequence[_Begun]) -> list[Tracked]:
+        complete([turn for begun in burst for turn in begun.turns.values()], self._settings)
+        return list(map(self._report_frame, burst))
+
+    def _report_frame(self, begun: _Begun) -> Tracked:
+        self._shown = {person: face for person, face in self._shown.items() if person in begun.turns}
+        sightings = [
+            Sighting(self._finished(turn, person), turn.sharpening, turn.strength)
+            for person, turn in begun.turns.items()
+            if turn.found
+        ]
+        sightings.sort(key=lambda each: each.face.id)
+        return Tracked(begun.frame.picture, sightings, self._chosen(sightings), begun.frame.cut, begun.adjacent)
+
+    def _finished(self, turn: Turn, person: Person) -> Face:
+        face, last = turn.face, self._shown.get(person)
         if person not in self._ids:  # only now, so that a false face that was taken back leaves no gap
             self._ids[person] = self._people_seen
             self._people_seen += 1
-        if self.options.smoothing and run.shown is not None and len(run.shown.points) == len(face.points):
-            face = steadied_face(run.shown, face)
-        streak = reading.streak_pixels
-        run.shown = replace(face, id=self._ids[person], streak=streak, focal_length=self.options.focal_length)
-        return run.shown
+        if self.options.smoothing and last is not None and len(last.points) == len(face.points):
+            face = steadied_face(last, face)
+        streak, focal_length = turn.reading.streak_pixels, self.options.focal_length
+        self._shown[person] = replace(face, id=self._ids[person], streak=streak, focal_length=focal_length)
+        return self._shown[person]
 
     def _chosen(self, sightings: list[Sighting]) -> list[Sighting]:
         """The largest face stays chosen for as long as it is in view."""

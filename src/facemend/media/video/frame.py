@@ -19,6 +19,7 @@ Plane = NDArray[Any]
 
 _COLOUR = slice(3)
 _OPAQUE = 250  # lossy coding leaves an opaque plane a little short of 255
+_SPARSE_FROM = 16  # times shrunk; then 64 evenly spread samples stand for a cell, and most rows are never fetched
 
 
 class VideoFrame:
@@ -105,6 +106,8 @@ def _sample(planes: list[Plane], step_xy: tuple[int, int], box: Box, size_wh: tu
         return []
     (step_x, step_y), (width, height), (rows, columns) = step_xy, size_wh, planes[0].shape
     scale_x, scale_y = box.width / step_x / width, box.height / step_y / height
+    if (step_x, step_y, scale_x, scale_y) == (1, 1, 1, 1):
+        return [plane[box.slices] for plane in planes]
     factor = 1 << max(int(min(scale_x, scale_y)).bit_length() - 1, 0)
     left, right = _span(box.left / step_x, box.right / step_x, factor, columns)
     top, bottom = _span(box.top / step_y, box.bottom / step_y, factor, rows)
@@ -115,7 +118,10 @@ def _sample(planes: list[Plane], step_xy: tuple[int, int], box: Box, size_wh: tu
         ]
     )
     halved_wh, flags = ((right - left) // factor, (bottom - top) // factor), cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP
-    halved = (shrink(plane[top:bottom, left:right], halved_wh) for plane in planes)
+    parts = [plane[top:bottom, left:right] for plane in planes]
+    if factor >= _SPARSE_FROM:
+        parts = [cv2.resize(part, (4 * halved_wh[0], 4 * halved_wh[1])) for part in parts]
+    halved = (shrink(part, halved_wh) for part in parts)
     return [cv2.warpAffine(part, to_halved, size_wh, None, flags, cv2.BORDER_REPLICATE) for part in halved]
 
 

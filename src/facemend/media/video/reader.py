@@ -11,7 +11,7 @@ from av.stream import Disposition
 from av.video.reformatter import VideoReformatter
 
 from facemend.errors import InputError
-from facemend.geometry.picture import Box
+from facemend.geometry.picture import Box, burst_length
 from facemend.media.inputs import FileLike, InputFile
 from facemend.media.video.colour import planar_format
 from facemend.media.video.decoding import SLACK_SECONDS, decoded_frames
@@ -21,7 +21,6 @@ from facemend.media.video.orientation import Orientation
 from facemend.media.video.source import DECODER_LIMITS, MAX_SIDE, check_index, container_crop, open_source, reading
 
 _USUAL_RATE = Fraction(25)
-_FRAMES_AHEAD = 3
 _ONE_THREAD_PIXELS = 1280 * 720
 
 
@@ -63,7 +62,7 @@ class VideoReader:
         self.size_wh = first.size_wh
         self._worker = ThreadPoolExecutor(1, "facemend-decoder")
         self._ahead: deque[Future[VideoFrame | None]] = deque([self._worker.submit(lambda: first)])
-        self._ahead.extend(self._request() for _ in range(_FRAMES_AHEAD - 1))
+        self._ahead.extend(self._request() for _ in range(burst_length(self.size_wh) - 1))
 
     def __enter__(self) -> Self:
         return self

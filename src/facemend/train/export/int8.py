@@ -11,7 +11,9 @@ import onnx
 from onnx import helper, numpy_helper
 
 from facemend.api.pictures import restore
+from facemend.api.streams import Tracker
 from facemend.errors import InputError, ModelError
+from facemend.faces.sharpen import streaked
 from facemend.models.engine import Feed, Infer, Runtime, open_graph
 from facemend.models.loader import Models
 from facemend.models.runtime import Shapes
@@ -19,6 +21,7 @@ from facemend.models.runtime import Shapes
 WEIGHT_LEVELS = 63  # 7 bits, since without VNNI an x86 CPU adds pairs of products in 16 bits, and 8 would overflow
 NARROWEST = 32  # output channels; narrower layers gain little, and hold the finest detail
 MOST_FEEDS = 48
+FRAMES, USUAL_STREAK = 3, 0.1  # of the clip made of each photo; the streak is a share of the face's width
 TOLERANCE = 0.1  # of the spread of the float graph's output
 
 
@@ -38,10 +41,14 @@ class _Recording(Models):
 
 
 def record_feeds(folder: Path, photos: Sequence[Path]) -> dict[str, list[Feed]]:
-    """What each network is given while these photos are mended."""
-    models = _Recording(folder)
+    """What each network is given while these photos are mended, and the deblurrer while they are tracked streaked."""
+    models, filmed, random = _Recording(folder), _Recording(folder), np.random.default_rng(0)
     for photo in photos[:MOST_FEEDS]:
-        restore(photo, models=models)
+        mended, tracker = restore(photo, models=models), Tracker(models=filmed)
+        for face in mended.faces[:1]:
+            for streak in random.normal(0, USUAL_STREAK * face.width, (FRAMES, 2)):
+                tracker.update(streaked(mended.rgb, streak))
+    models.feeds["deblur"] = filmed.feeds["deblur"]
     if len(models.feeds["inpaint"]) < 8:
         raise InputError("calibration needs at least 8 photos of covered faces")
     return {name: feeds[:: max(len(feeds) // MOST_FEEDS, 1)] for name, feeds in models.feeds.items()}
@@ -65,10 +72,12 @@ def quantise(model: onnx.ModelProto, feeds: Sequence[Feed]) -> None:
     """Mark the inputs and kernels of the wide convolutions. The engine rounds the kernels when it loads them."""
     graph = model.graph
     kernels = {tensor.name: numpy_helper.to_array(tensor) for tensor in graph.initializer}
+    first = next(node for node in graph.node if node.op_type == "Conv").name
 
     def is_wide(node: onnx.NodeProto) -> bool:
         # Not transposed ones: OpenVINO's int8 version of those triples the error.
-        if node.op_type != "Conv" or node.input[1] not in kernels:
+        # Nor the first: the deblurrer's takes small differences between frames, which rounded kernels would swamp.
+        if node.op_type != "Conv" or node.input[1] not in kernels or node.name == first:
             return False
         outputs, inputs = kernels[node.input[1]].shape[:2]
         return min(outputs, 2 * inputs) >= NARROWEST and not any(part in node.input[1] for part in ("head", "outliner"))

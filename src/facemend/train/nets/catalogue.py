@@ -62,6 +62,7 @@ NETWORKS = {
         Deblurrer,
         DeblurConfig(),
         DeblurConfig(256, FACE_MARGIN, (64, 128), ((1, 1), (1, 1)), ((1, 1), (1, 1)), motion=False),
+        int8=True,
     ),
 }
 

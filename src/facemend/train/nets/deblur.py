@@ -8,7 +8,6 @@ from torch.nn import functional as F
 
 from facemend.geometry.windows import FACE_MARGIN
 from facemend.train.nets.graph import Examples, Graph, Network, from_bytes
-from facemend.train.nets.layers import doubled_smoothly
 
 
 @dataclass(frozen=True)
@@ -37,6 +36,14 @@ class _Block(nn.Module):
 
     def forward(self, x: Tensor) -> Tensor:
         return x + 0.3 * self.second(F.relu(self.first(x)))
+
+
+def _halves(x: Tensor, axis: int) -> list[Tensor]:
+    """The even and the odd samples of a linear doubling. The engine's own is slow on a single channel."""
+    along = (slice(None),) * axis
+    before = torch.cat([x[*along, :1], x[*along, :-1]], axis)
+    after = torch.cat([x[*along, 1:], x[*along, -1:]], axis)
+    return [0.75 * x + 0.25 * before, 0.75 * x + 0.25 * after]
 
 
 class Deblurrer(Network):
@@ -68,8 +75,12 @@ class Deblurrer(Network):
     def forward(
         self, frames: Tensor, edges: Tensor, motion: Tensor, state: Tensor | None = None, carry: Tensor | None = None
     ) -> tuple[Tensor, Tensor]:
-        inputs = [frames] + [doubled_smoothly(edges)] * self.config.edges + [motion] * self.config.motion
-        x = F.pixel_unshuffle(torch.cat(inputs, 1), 2)
+        inputs = [F.pixel_unshuffle(frames, 2)]
+        if self.config.edges:
+            inputs += [quarter for half in _halves(edges, 2) for quarter in _halves(half, 3)]
+        if self.config.motion:
+            inputs.append(F.pixel_unshuffle(motion, 2))
+        x = torch.cat(inputs, 1)
         *skips, now = [x := level(x) for level in self.encoder]
         before = now if state is None else state if carry is None else now + carry * (state - now)
         x = state = now + torch.sigmoid(self.blend(torch.cat([now, before], 1)) - 1) * (before - now)
