@@ -97,7 +97,7 @@ def feed_for(name, picture):
         "inpaint": lambda: models.inpainter(image(64), plane(64) > 0.8, plane(32)),
         "landmarks": lambda: models.landmarker(image(size)[None]),
         "mask": lambda: models.mask_detector(image(size)),
-        "streak": lambda: models.streak_gauge(image(size)),
+        "streak": lambda: models.streak_gauge([image(size)])[0],
         "structure": lambda: models.structure_predictor(plane(size), np.roll(plane(size), 1, 1)),
     }
     with pytest.raises(InterruptedError):

@@ -45,6 +45,14 @@ def test_a_batch_spread_over_cores_keeps_its_order(monkeypatch):
     assert len(np.unique(singly, axis=0)) == 11 and np.array_equal(run({"image": crops})[0], singly)
 
 
+@pytest.mark.parametrize("count", [7, 8, 11, 45])
+def test_a_long_batch_answers_as_its_rows_do(count, monkeypatch):
+    monkeypatch.setattr(cpu, "cores", lambda: 8)
+    network = facemend.Models(precision="f32").landmarker
+    views = np.random.default_rng(0).integers(0, 256, (count, network.size, network.size, 3), np.uint8)
+    assert network(views).points == pytest.approx(np.array([network(view[None]).points[0] for view in views]), abs=1e-4)
+
+
 def test_a_graph_compiled_for_each_shape_answers_as_a_free_one():
     fixed = open_graph(SHIPPED / "detector.onnx", Runtime(precision="f32", shapes={"image": (64, 64, 3)}))
     free = open_graph(SHIPPED / "detector.onnx", Runtime(precision="f32"))

@@ -42,10 +42,9 @@ def read(views: Sequence[Rgb], windows: Sequence[Floats], size_wh: tuple[int, in
     """
     if not views:
         return []
-    return [
-        Face(move(window, points), errors * half_side(window), covered > 0.5, float(face), size_wh)
-        for window, points, errors, covered, face in zip(windows, *network(np.stack(views)), strict=True)
-    ]
+    marks, matrices = network(np.array(views)), np.array(windows)
+    points, errors = move(matrices, marks.points), marks.errors * half_side(matrices)[:, None]
+    return [Face(*each, size_wh) for each in zip(points, errors, marks.covered > 0.5, marks.face.tolist(), strict=True)]
 
 
 def look(picture: Picture, windows: Sequence[Floats], models: Models) -> list[Face]:

@@ -95,7 +95,7 @@ def _is_streaked(picture: Picture, face: Face, streak: Floats, models: Models) -
     length = math.hypot(*streak)
     if length < VISIBLE_STREAK or length * half_side(face.window) < LEAST_STREAK_PIXELS:
         return False
-    return abs(float(gauge_closely(picture, face.window, models) @ streak)) > length**2 / 2
+    return abs(float(gauge_closely([(picture, face.window)], models)[0] @ streak)) > length**2 / 2
 
 
 def deblur_photo(pixels: Rgb, options: Options, models: Models) -> Deblurred:

@@ -69,15 +69,20 @@ class Sharpening:
         return to_source(self.window, len(self.seen))
 
 
+def gauge_view(picture: Picture, window: Floats, models: Models) -> Rgb:
+    # Beyond the picture's edge it is reflected, since a repeated edge is itself a streak.
+    return crop(picture, window, models.streak_gauge.size, cv2.BORDER_REFLECT, cv2.INTER_LINEAR)
+
+
 def gauge(picture: Picture, window: Floats, models: Models) -> Floats:
     """The streak of the face in this upright window, as (x, y) in the window's coordinates. It has no sign."""
-    # Beyond the picture's edge it is reflected, since a repeated edge is itself a streak.
-    return models.streak_gauge(crop(picture, window, models.streak_gauge.size, cv2.BORDER_REFLECT, cv2.INTER_LINEAR))
+    return models.streak_gauge([gauge_view(picture, window, models)])[0]
 
 
-def gauge_closely(picture: Picture, window: Floats, models: Models) -> Floats:
-    """`gauge` without the hair and the background. It misses fewer streaks, but raises more false alarms."""
-    return CLOSE_ZOOM * gauge(picture, zoomed_out(window, CLOSE_ZOOM), models)
+def gauge_closely(faces: Sequence[tuple[Picture, Floats]], models: Models) -> list[Floats]:
+    """`gauge` for each window, without hair and background. It misses fewer streaks, but raises more false alarms."""
+    views = [gauge_view(picture, zoomed_out(window, CLOSE_ZOOM), models) for picture, window in faces]
+    return [CLOSE_ZOOM * streak for streak in models.streak_gauge(views)]
 
 
 def streaked(image: Rgb | Floats, streak: Floats) -> Floats:

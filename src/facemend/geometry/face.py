@@ -1,6 +1,7 @@
 """A face that was found."""
 
 import math
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
@@ -123,3 +124,11 @@ class Face:
         """
         apart = math.dist(self.centre, other.centre) / max(self.width, other.width)
         return bool(apart < SAME_PLACE or (apart < SAME_PLACE_UPSIDE_DOWN and not self.level_with(other)))
+
+
+def with_windows(faces: Sequence[Face]) -> Sequence[Face]:
+    """The same faces, each with its `window` ready. Thirty together take no longer than three one by one."""
+    if len(faces) > 2:
+        for face, window in zip(faces, upright(np.array([face.points for face in faces])), strict=True):
+            vars(face)["window"] = window
+    return faces

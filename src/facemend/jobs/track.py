@@ -64,7 +64,7 @@ class Track(Job):
         return [item.output, (self.overlay / item.name).with_name(stem + suffix)]
 
     def produce(self, item: WorkItem, staging: StagingArea, models: Models, progress: Progress) -> FileResult:
-        models.prepare("quick_landmarker", *(["streak_gauge"] if self.loop else []))
+        models.prepare("quick_landmarker", "feature_reader", *(["streak_gauge"] if self.loop else []))
         from facemend.jobs.frames import track_frames  # FFmpeg loads while the networks do
 
         drafts = [staging.draft(output) for output in self.outputs(item)]

@@ -8,6 +8,7 @@ from collections.abc import Callable, Hashable
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from functools import cache, partial
+from itertools import pairwise
 from pathlib import Path
 from typing import Any
 
@@ -26,6 +27,7 @@ import openvino
 # without end. This many hold the handful of shapes that a video goes through.
 KERNELS_KEPT = 200
 MOST_COPIES = 4  # of a brief network; past that, Python's share of each call leaves nothing to gain
+BLOCK = 4  # rows that a brief network takes at once from a long batch: a seventh faster than singly, as are more
 ROWS_PER_THREAD = 10  # fewer don't repay another thread, and another copy of the weights in the cache
 
 _homes: list[int] = []
@@ -62,13 +64,13 @@ class _Requests:
         self._count = 0
         self._lock = threading.Lock()
         shapes = [entry.partial_shape for entry in self._models[0].inputs]
-        self.takes_one_row = all(shape.is_static and len(shape) and shape[0] == 1 for shape in shapes)
+        self.is_fixed = all(shape.is_static and len(shape) for shape in shapes)
 
     def run(self, feed: Feed, rows: range | None = None) -> list[tuple[NDArray[Any], ...]]:
-        """The outputs for each of the `rows`, or one set for the whole feed."""
+        """The outputs for the block that starts at each of the `rows`, or one set for the whole feed."""
         request = self._take()
         try:
-            return [request.run(feed)] if rows is None else [request.run_row(feed, row) for row in rows]
+            return [request.run(feed)] if rows is None else [request.run_block(feed, row) for row in rows]
         finally:
             self._idle.append(request)
 
@@ -96,16 +98,17 @@ class _Request:
             self._request.set_tensor(name, openvino.Tensor(array, shared_memory=True))
         return self._request.infer().to_tuple()
 
-    def run_row(self, feed: Feed, row: int) -> tuple[NDArray[Any], ...]:
+    def run_block(self, feed: Feed, first: int) -> tuple[NDArray[Any], ...]:
         for name, value in feed.items():
             if name not in self._inputs:
                 self._inputs[name] = self._request.get_tensor(name).data
-            self._inputs[name][0] = value[row]
+            block = self._inputs[name]
+            block[:] = value[first : first + len(block)]
         return self._request.infer().to_tuple()
 
 
 class CpuGraph:
-    """An `Infer`. Where its shapes can be fixed they are, and a batch runs row by row, which is an eighth faster."""
+    """An `Infer`. Where its shapes can be fixed they are, and a batch runs in parts, which is an eighth faster."""
 
     def __init__(self, path: Path, runtime: Runtime, cache_key: str | None) -> None:
         self._path, self._runtime, self._cache_key = path, runtime, cache_key
@@ -113,7 +116,8 @@ class CpuGraph:
         self._threads = min(available, runtime.callers) if runtime.brief else available
         self._streams = min(runtime.callers, self._threads)
         # Streams would send every call through another thread, so a lone caller's batch is spread over copies.
-        self._copies = min(available, MOST_COPIES) if runtime.brief and runtime.callers == 1 else 1
+        # Half the cores, since the tracker runs two such networks at once.
+        self._copies = min(max(available // 2, 1), MOST_COPIES) if runtime.brief and runtime.callers == 1 else 1
         self._compiled: dict[Hashable, _Requests] = {}
         self._lock = threading.Lock()
         self._requests_for(runtime.shapes)
@@ -121,36 +125,43 @@ class CpuGraph:
     def __call__(self, feed: Feed) -> list[NDArray[Any]]:
         shapes = self._runtime.shapes and {name: value.shape[1:] for name, value in feed.items()}
         requests = self._requests_for(shapes)
-        if not requests.takes_one_row:
+        if not requests.is_fixed:
             return list(requests.run(feed)[0])
         count = len(next(iter(feed.values())))
-        threads = min(self._copies, count // ROWS_PER_THREAD)
-        if threads < 2:
-            results = requests.run(feed, range(count))
-        else:
-            first, *others = (range(count * part // threads, count * (part + 1) // threads) for part in range(threads))
-            with ThreadPoolExecutor(len(others), "facemend-rows") as pool:
-                later = [pool.submit(requests.run, feed, rows) for rows in others]
-                results = requests.run(feed, first) + [result for each in later for result in each.result()]
+        blocked = count - count % BLOCK if self._runtime.brief and count >= 2 * BLOCK else 0
+        results = self._run_blocks(self._requests_for(shapes, BLOCK), feed, blocked) if blocked else []
+        results += requests.run(feed, range(blocked, count))
         return list(results[0]) if count == 1 else [np.concatenate(rows) for rows in zip(*results, strict=True)]
 
-    def _requests_for(self, shapes: Shapes | None) -> _Requests:
+    def _run_blocks(self, requests: _Requests, feed: Feed, count: int) -> list[tuple[NDArray[Any], ...]]:
+        threads = min(self._copies, count // ROWS_PER_THREAD)
+        if threads < 2:
+            return requests.run(feed, range(0, count, BLOCK))
+        ends = [count // BLOCK * part // threads * BLOCK for part in range(threads + 1)]
+        first, *others = (range(start, stop, BLOCK) for start, stop in pairwise(ends))
+        with ThreadPoolExecutor(len(others), "facemend-rows") as pool:
+            later = [pool.submit(requests.run, feed, rows) for rows in others]
+            return requests.run(feed, first) + [result for each in later for result in each.result()]
+
+    def _requests_for(self, shapes: Shapes | None, rows: int = 1) -> _Requests:
         # Each stream has its own working memory, so rare shapes get one.
         streams = self._streams if shapes == self._runtime.shapes else 1
         # One stream runs on the caller's thread, and so survives a fork. Several must be compiled again.
-        key = (os.getpid() if streams > 1 else None, shapes and tuple(sorted(shapes.items())))
+        key = (os.getpid() if streams > 1 else None, shapes and tuple(sorted(shapes.items())), rows)
         if key not in self._compiled:
             with self._lock:
                 if key not in self._compiled:
                     exact = self._runtime.precision == "f32"
                     compile_model = partial(
-                        _compile, self._path, shapes, exact, self._threads, streams, self._cache_key
+                        _compile, self._path, shapes, rows, exact, self._threads, streams, self._cache_key
                     )
                     self._compiled[key] = _Requests(compile_model, self._copies)
         return self._compiled[key]
 
 
-def _compile(path: Path, shapes: Shapes | None, exact: bool, threads: int, streams: int, cache_key: str | None) -> Any:
+def _compile(
+    path: Path, shapes: Shapes | None, rows: int, exact: bool, threads: int, streams: int, cache_key: str | None
+) -> Any:
     settings = {
         # Named outright: on Arm the default is f16, whose range these networks were not checked for.
         "INFERENCE_PRECISION_HINT": "bf16" if not exact and _has_bf16() else "f32",
@@ -164,12 +175,13 @@ def _compile(path: Path, shapes: Shapes | None, exact: bool, threads: int, strea
     def compile_graph() -> Any:
         model = _core().read_model(path)
         if shapes:
-            model.reshape({name: [1, *shape] for name, shape in shapes.items()})
+            model.reshape({name: [rows, *shape] for name, shape in shapes.items()})
         elif all(_is_free_only_in_batch(entry.partial_shape) for entry in model.inputs):
-            model.reshape({entry: [1, *list(entry.partial_shape)[1:]] for entry in model.inputs})
+            model.reshape({entry: [rows, *list(entry.partial_shape)[1:]] for entry in model.inputs})
         return _core().compile_model(model, "CPU", settings)
 
     name = path.stem + (f".{max(side for shape in shapes.values() for side in shape)}" if shapes else "")
+    name += f".x{rows}" if rows > 1 else ""
     try:
         return _compile_once(compile_graph, name, settings, repr((cache_key, shapes))) if cache_key else compile_graph()
     except RuntimeError as error:

@@ -142,12 +142,16 @@ class StreakGauge:
     run: Infer
     size: int
 
-    def __call__(self, crop: Rgb) -> Floats:
-        """The motion blur of a face in its upright window, as (x, y) from end to end; its sign means nothing."""
-        length, cos, sin = self.run({"image": crop[None]})[0][0].tolist()
+    def __call__(self, crops: Sequence[Rgb]) -> list[Floats]:
+        """The motion blur of each face in its upright window, as (x, y) from end to end; its sign means nothing."""
+        return [self._streak(*row) for row in self.run({"image": np.array(crops)})[0].tolist()] if crops else []
+
+    @staticmethod
+    def _streak(length: float, cos: float, sin: float) -> Floats:
         angle = math.atan2(sin, cos) / 2
         # Softness without a direction is defocus or low resolution, which the deblurrer can't undo.
-        return np.array([math.cos(angle), math.sin(angle)]) * 2 * max(min(length, 1.5 * math.hypot(cos, sin)), 0)
+        whole = 2 * max(min(length, 1.5 * math.hypot(cos, sin)), 0)
+        return np.array([whole * math.cos(angle), whole * math.sin(angle)])
 
 
 @dataclass(frozen=True)

@@ -19,7 +19,7 @@ from facemend.faces.sharpen import (
     read_sharpened,
     sharpen,
 )
-from facemend.geometry.face import Face
+from facemend.geometry.face import Face, with_windows
 from facemend.geometry.picture import Picture
 from facemend.geometry.windows import inverse
 from facemend.models.loader import Models
@@ -144,7 +144,7 @@ def complete(turns: Sequence[Turn], settings: Settings) -> None:
         if turn.reused is None:
             alike[turn.sharpening is None, turn.reading.quick, turn.reading.clear].append(turn)
     for group in alike.values():
-        for turn, face in zip(group, _read_closely(group, settings.models), strict=True):
+        for turn, face in zip(group, with_windows(_read_closely(group, settings.models)), strict=True):
             turn.face = rated(face, turn.reading.score)
     for turn in turns:
         if turn.reused is not None:

@@ -9,9 +9,9 @@ import numpy as np
 
 from facemend.arrays import Floats, Rgb
 from facemend.faces.landmarks import read, view
-from facemend.faces.sharpen import gauge, gauge_closely
+from facemend.faces.sharpen import gauge_closely, gauge_view
 from facemend.geometry.crops import bounds
-from facemend.geometry.face import Face
+from facemend.geometry.face import Face, with_windows
 from facemend.geometry.picture import Picture
 from facemend.geometry.windows import half_side, inverse
 from facemend.models.loader import Models
@@ -76,27 +76,41 @@ class Reading:
     def streak_pixels(self) -> float:
         return self.streak_length * float(half_side(self.window))
 
-    def measure_streak(self, picture: Picture, models: Models) -> None:
-        box = bounds(self.window)
-        reusable = len(self.view) == models.streak_gauge.size and box == box.within(picture.size_wh)
-        self.streak = models.streak_gauge(self.view) if reusable else gauge(picture, self.window, models)
-        if self.quick:
-            self._look_closer(picture, inverse(self.window)[:2, :2] @ self.velocity, models)
+    @property
+    def stride(self) -> Floats:
+        """The velocity in the window's coordinates."""
+        return inverse(self.window)[:2, :2] @ self.velocity
 
-    def _look_closer(self, picture: Picture, step: Floats, models: Models) -> None:
-        """A sharp background hides the streak of a face that moves before it. It must lie along the motion."""
-        least = max(self.streak_length, CLOSE_STREAK)
-        if USUAL_EXPOSURE * math.hypot(*step) > least:
-            streak = gauge_closely(picture, self.window, models)
-            length = math.hypot(*streak)
-            if length > least and abs(streak @ step) > ALONG * length * math.hypot(*step):
-                self.streak = streak
+
+def measure_streaks(seen: Sequence[tuple[Picture, Reading]], models: Models) -> None:
+    def gauged_view(picture: Picture, reading: Reading) -> Rgb:
+        box = bounds(reading.window)
+        reusable = len(reading.view) == models.streak_gauge.size and box == box.within(picture.size_wh)
+        return reading.view if reusable else gauge_view(picture, reading.window, models)
+
+    for (_, reading), streak in zip(seen, models.streak_gauge([gauged_view(*pair) for pair in seen]), strict=True):
+        reading.streak = streak
+    _look_closer([(picture, reading) for picture, reading in seen if reading.quick], models)
+
+
+def _look_closer(moving: Sequence[tuple[Picture, Reading]], models: Models) -> None:
+    """A sharp background hides the streak of a face that moves before it. It must lie along the motion."""
+
+    def least(reading: Reading) -> float:
+        return max(reading.streak_length, CLOSE_STREAK)
+
+    doubtful = [(picture, each) for picture, each in moving if USUAL_EXPOSURE * math.hypot(*each.stride) > least(each)]
+    streaks = gauge_closely([(picture, reading.window) for picture, reading in doubtful], models)
+    for (_, reading), streak in zip(doubtful, streaks, strict=True):
+        length = math.hypot(*streak)
+        if length > least(reading) and abs(streak @ reading.stride) > ALONG * length * math.hypot(*reading.stride):
+            reading.streak = streak
 
 
 def read_at(picture: Picture, windows: Sequence[Floats], models: Models, rounded: bool = False) -> list[Reading]:
     views = [view(picture, window, models.landmarker.size) for window in windows]
     faces = read(views, windows, picture.size_wh, models.quick_landmarker if rounded else models.landmarker)
-    return [Reading(*found) for found in zip(faces, views, windows, strict=True)]
+    return [Reading(*found) for found in zip(with_windows(faces), views, windows, strict=True)]
 
 
 def centred(picture: Picture, reading: Reading, models: Models, rounded: bool = False) -> Reading:

@@ -16,6 +16,7 @@ from facemend.tracking.detector import LandmarkDetector
 from facemend.tracking.follower import Followed, Follower
 from facemend.tracking.loop import REACH, Loop, Neighbour, Settings, Sighting, Turn, complete
 from facemend.tracking.person import Person
+from facemend.tracking.reading import measure_streaks
 from facemend.tracking.stages import bursts, mapped_ahead, with_next
 
 
@@ -72,7 +73,8 @@ class Tracker:
     def read_through(self, pictures: Iterable[Picture]) -> Iterator[Tracked]:
         """Each frame's results, with the help of some later frames."""
         seen = ((picture, self._jumps.jumps(picture)) for picture in pictures)
-        unfollowed = bursts(seen, lambda pair: burst_length(pair[0].size_wh, len(self._loops)))
+        # The first bursts are single frames, so that the later stages get to work soon.
+        unfollowed = bursts(seen, lambda pair: burst_length(pair[0].size_wh, len(self._loops)) if self._past else 1)
         followed = mapped_ahead(self._follow, chain(unfollowed, [[]]), "follower")
         frames = with_next(chain.from_iterable(followed), REACH)
         if self._settings.in_step:
@@ -90,10 +92,9 @@ class Tracker:
 
     def _begin(self, burst: Sequence[tuple[Followed, list[Followed]]]) -> list[_Begun]:
         """Each frame comes with those that follow it."""
-        for frame in [first for first, _ in burst] + burst[-1][1]:
-            for reading in frame.readings.values():
-                if reading.streak is None:
-                    reading.measure_streak(frame.picture, self.models)
+        frames = [first for first, _ in burst] + burst[-1][1]
+        ungauged = [(f.picture, reading) for f in frames for reading in f.readings.values() if reading.streak is None]
+        measure_streaks(ungauged, self.models)
         return [self._begin_frame(frame, future) for frame, future in burst]
 
     def _begin_frame(self, frame: Followed, future: Sequence[Followed]) -> _Begun:
