@@ -34,6 +34,8 @@ def own_process() -> None:
     # A second store of kernels, beneath OpenVINO's own, that would grow by 50 MB over pictures of many sizes.
     os.environ.setdefault("ONEDNN_PRIMITIVE_CACHE_CAPACITY", "0")
     cv2.setNumThreads(1)  # its pictures are small here, and its idle threads would spin against the networks'
+    # glibc keeps twice the largest block yet freed. Without this one, each photo's memory is paged in anew.
+    bytes(16 << 20)
 
 
 def in_parallel(
