@@ -18,7 +18,7 @@ from facemend.options import Region
 MAX_FACES = 1000
 LOW_UNCERTAINTY = 0.033  # below this share of the face's width, nothing but a face, the right way up, has been seen
 MOST_UNCERTAINTY = 0.075
-TURNED = (1, 2, 3)
+TURNED = (2, 1, 3)  # those of one shape in a row, since the engine is slow to change it
 BATCH = 16
 ROUGH_CHANCE = 0.2  # a first look is off centre, so it only has to show some promise
 TURNED_UNCERTAINTY = 0.6  # of the usual limit: faces on their sides are rare, and false ones are not

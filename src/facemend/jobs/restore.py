@@ -116,8 +116,8 @@ class Restore(Job):
             if not sam.is_downloaded():
                 raise ModelError(sam.NOT_DOWNLOADED)
             models.prepare("segmenter")
-        models.prepare("inpainter")  # the slowest to load, while faces are found
         given, output = self._given(item), staging.draft(item.output)
+        models.prepare(*([] if given else ["mask_detector"]), "inpainter")  # they load while faces are found
         photo = open_photo(item.source)
         results: list[Mended] = []
         notes: list[str] = []
