@@ -94,13 +94,14 @@ def spread(values: Floats, known: Mask, at: tuple[NDArray[Any], ...] | None = No
 
     With `at`, rows and columns, only those pixels are returned, which is quicker, and coarser in a large picture.
     """
-    planes = cv2.split(values)
-    ones = np.full(known.shape, 255, values.dtype)
-    weighted = cv2.copyTo(cv2.merge([*planes, *[ones] * (4 - len(planes))]), known.view(np.uint8))
+    channels = values.size // known.size
+    weighted = cv2.merge([values, *[np.full(known.shape, 255, values.dtype)] * (4 - channels)])
+    weighted = cv2.copyTo(weighted, known.view(np.uint8))
     step = 2
     while at and weighted.size > 4 * MOST_SPREAD:
         weighted, step = cv2.pyrDown(weighted), 2 * step
     pyramid = [cv2.pyrDown(weighted.astype(np.float32, copy=False))]
+    del weighted  # hundreds of megabytes, in a large scan
     while max(pyramid[-1].shape[:2]) > 4:
         pyramid.append(cv2.pyrDown(pyramid[-1]))
     mean = np.full_like(pyramid[-1], pyramid[-1].mean((0, 1)))
@@ -108,7 +109,7 @@ def spread(values: Floats, known: Mask, at: tuple[NDArray[Any], ...] | None = No
         coarser = mean if level is pyramid[-1] else cv2.pyrUp(mean, dstsize=level.shape[1::-1])
         mean = cv2.scaleAdd(coarser, NEAR_ENOUGH, level)
         mean = cv2.divide(mean, cv2.merge([cv2.extractChannel(mean, 3) + 1e-20] * 4), scale=255)
-    mean = cv2.merge(cv2.split(mean)[: len(planes)])
+    mean = cv2.merge(cv2.split(mean)[:channels])
     return mean[at[0] // step, at[1] // step] if at else cv2.pyrUp(mean, dstsize=known.shape[::-1])
 
 
