@@ -48,7 +48,7 @@ def test_a_batch_spread_over_cores_keeps_its_order(monkeypatch):
 @pytest.mark.parametrize("count", [7, 8, 11, 45])
 def test_a_long_batch_answers_as_its_rows_do(count, monkeypatch):
     monkeypatch.setattr(cpu, "cores", lambda: 8)
-    network = facemend.Models(precision="f32").landmarker
+    network = facemend.Models(precision="f32").quick_landmarker
     views = np.random.default_rng(0).integers(0, 256, (count, network.size, network.size, 3), np.uint8)
     assert network(views).points == pytest.approx(np.array([network(view[None]).points[0] for view in views]), abs=1e-4)
 

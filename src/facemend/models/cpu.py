@@ -27,7 +27,7 @@ import openvino
 # without end. This many hold the handful of shapes that a video goes through.
 KERNELS_KEPT = 200
 MOST_COPIES = 4  # of a brief network; past that, Python's share of each call leaves nothing to gain
-BLOCK = 4  # rows that a brief network takes at once from a long batch: a seventh faster than singly, as are more
+BLOCK = 4  # rows at once from a long batch: a seventh faster than singly, and no slower than more
 ROWS_PER_THREAD = 10  # fewer don't repay another thread, and another copy of the weights in the cache
 
 _homes: list[int] = []
@@ -128,7 +128,7 @@ class CpuGraph:
         if not requests.is_fixed:
             return list(requests.run(feed)[0])
         count = len(next(iter(feed.values())))
-        blocked = count - count % BLOCK if self._runtime.brief and count >= 2 * BLOCK else 0
+        blocked = count - count % BLOCK if self._runtime.blocks and count >= 2 * BLOCK else 0
         results = self._run_blocks(self._requests_for(shapes, BLOCK), feed, blocked) if blocked else []
         results += requests.run(feed, range(blocked, count))
         return list(results[0]) if count == 1 else [np.concatenate(rows) for rows in zip(*results, strict=True)]

@@ -56,7 +56,7 @@ class Models:
             raise InputError(f"a folder of models is a path, not {type(folder).__name__}")
         self.manifest = Manifest.read(SHIPPED if folder is None else Path(folder))
         self.runtime = Runtime(device, precision, callers, threads)
-        self._graphs: dict[tuple[str, bool, int | None], Infer] = {}
+        self._graphs: dict[tuple[str, bool, int | None, bool], Infer] = {}
         self._locks = {name: threading.Lock() for name in self.manifest.entries}
         self._segmenter: Segmenter | None = None
         self._segmenter_lock = threading.Lock()
@@ -81,11 +81,13 @@ class Models:
         rounded = self.runtime.takes_int8 and not exact and f"{name}.int8.onnx" in entry.files
         file = f"{name}.int8.onnx" if rounded else f"{name}.onnx"
         runtime = replace(self.runtime, brief=name in BRIEF or bool(small), shapes=small or self._usual_shapes(name))
+        if name in BRIEF and not exact:
+            runtime = replace(runtime, blocks=True)
         if name == "deblur" and not exact:  # its idle threads would spin against the tracker's other stages
             available = runtime.threads or cores()
             runtime = replace(runtime, threads=max(available - OTHER_STAGES, min(runtime.callers, available)))
         with self._locks[network]:
-            if (slot := (file, bool(small), runtime.threads)) not in self._graphs:
+            if (slot := (file, bool(small), runtime.threads, runtime.blocks)) not in self._graphs:
                 self.manifest.verified_files(network)
                 key = repr((entry.files, runtime.brief)) if self.manifest.folder == SHIPPED else None
                 self._graphs[slot] = open_graph(self.manifest.folder / file, runtime, key)

@@ -63,6 +63,8 @@ class Runtime:
     """The cores to use, if not all."""
     brief: bool = False
     """The network takes about a millisecond, so a CPU runs it fastest on one thread."""
+    blocks: bool = False
+    """It gets many long batches, which repay the memory of a second copy that takes several rows at once."""
     shapes: Shapes | None = None
     """The usual shapes, of a graph that takes any but is given only a few. A CPU compiles it for each that it meets."""
 
