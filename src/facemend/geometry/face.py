@@ -127,7 +127,7 @@ class Face:
 
 
 def with_windows(faces: Sequence[Face]) -> Sequence[Face]:
-    """The same faces, each with its `window` ready. Thirty together take no longer than three one by one."""
+    """The same faces, each with its `window` ready. For more than a few, that is quicker than one by one."""
     if len(faces) > 2:
         for face, window in zip(faces, upright(np.array([face.points for face in faces])), strict=True):
             vars(face)["window"] = window

@@ -38,9 +38,8 @@ class View(NamedTuple):
 def masked_face(portrait: Rgb, hole: Mask, window: Floats, models: Models) -> Face:
     """The landmarks of the face with its hole painted white (equation 3), in its upright `window`."""
     masked = ArrayPicture(cv2.max(portrait, cv2.cvtColor(hole.astype(np.uint8) * 255, cv2.COLOR_GRAY2RGB)))
-    return read_both_ways([view(masked, window, models.landmarker.size)], [window], masked.size_wh, models.landmarker)[
-        0
-    ]
+    network = models.landmarker
+    return read_both_ways([view(masked, window, network.size)], [window], masked.size_wh, network)[0]
 
 
 def fill(portrait: Rgb, hole: Mask, points: Points | None, models: Models) -> Floats:
